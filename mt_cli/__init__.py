@@ -1,0 +1,1 @@
+"""Train an English-to-Chinese Transformer, then translate and score with it."""

@@ -1,0 +1,32 @@
+"""The `mt` command."""
+
+import io
+import os
+import sys
+
+import typer
+
+from mt_cli.console import note
+from mt_cli.errors import UserError
+
+app = typer.Typer(
+    help="Train an English-to-Chinese Transformer, then translate and score with it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="mt")
+    except BrokenPipeError:  # `| head`: leave quietly, and keep Python's last flush quiet too
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (UserError, OSError) as error:
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+        note(f"error: {named or error}")
+        sys.exit(1)
