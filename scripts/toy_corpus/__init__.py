@@ -1,0 +1,1 @@
+"""Word lists and sentence patterns of the toy corpus."""
