@@ -1,0 +1,1 @@
+"""Reads, cleans and splits sentence pairs: files in, a training corpus out."""

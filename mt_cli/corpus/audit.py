@@ -1,0 +1,60 @@
+"""What became of a corpus: the counts, and the list of dropped pairs."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from mt_cli.corpus.pair import Pair
+from mt_cli.files import write_bytes
+
+AUDIT_FILE = "audit.json"
+DROPPED_FILE = "dropped.tsv"
+DROPPED_HEADER = "\ufeffreason\tfile\tline\tsource\ttarget\n"  # without the mark, Excel garbles Chinese
+
+_BREAKS_A_CELL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class Audit(msgspec.Struct):
+    """`read` is `kept` plus all of `dropped`. `kept` is `train` plus the pairs that were held out."""
+
+    read: int = 0
+    kept: int = 0
+    dropped: dict[str, int] = {}  # by reason
+    altered: dict[str, int] = {}  # by kind of change; one pair may have several
+    train: int = 0
+    dev: int = 0
+    test: int = 0
+
+    def summary(self) -> str:
+        parts = [f"Read {self.read:,} pairs"]
+        if self.dropped:
+            parts.append(f"dropped {sum(self.dropped.values()):,} ({_listed(self.dropped)})")
+        if self.altered:
+            parts.append(f"mended {_listed(self.altered)}")
+        return f"{'; '.join(parts)}.\nSplit: {self.train:,} train, {self.dev:,} dev, {self.test:,} test."
+
+
+def save_audit(audit: Audit, folder: Path) -> None:
+    write_bytes(folder / AUDIT_FILE, msgspec.json.format(msgspec.json.encode(audit)) + b"\n")
+
+
+def load_audit(folder: Path) -> Audit:
+    return msgspec.json.decode((folder / AUDIT_FILE).read_bytes(), type=Audit)
+
+
+def dropped_row(reason: str, pair: Pair) -> str:
+    return (
+        "\t".join([reason, _cell(pair.file), str(pair.line), _cell(pair.source), _cell(pair.target)]) + "\n"
+    )
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet would run a leading = + - or @ as a formula, and take a leading quote as an open cell."""
+    text = _BREAKS_A_CELL.sub(" ", text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", '"')) else text
+
+
+def _listed(counts: dict[str, int]) -> str:
+    largest_first = sorted(counts.items(), key=lambda item: -item[1])
+    return ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in largest_first)

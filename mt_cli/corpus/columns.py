@@ -1,0 +1,133 @@
+"""Finds the English and the Chinese column of a table, by its header or by script."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from mt_cli.corpus.labels import label_of
+from mt_cli.corpus.pair import Pair
+from mt_cli.errors import UserError
+from mt_cli.text.chinese import HANZI
+
+Cells = Sequence[str]
+Row = tuple[int, Cells]  # with its line number
+
+SAMPLE_ROWS = 500
+_LATIN = re.compile("[A-Za-z]")
+_KANA = re.compile("[\u3041-\u30fa]")
+_ID_OR_ADDRESS = re.compile(r"\d|://|^\S*[_@]\S*$")
+_NAME_THE_COLUMNS = "Name the two columns en and zh in a header."
+
+
+class NoPairsError(UserError):
+    """The table has no English column, or no Chinese one."""
+
+
+def pairs_from_rows(
+    file: str, rows: Iterable[Row], header: Cells | None = None, separator: str | None = None
+) -> Iterator[Pair]:
+    """English-to-Chinese pairs. Give `separator` if a sentence may have been cut at it by mistake."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    sample = list(islice(filled, SAMPLE_ROWS))
+    if header is None:
+        header, sample = _split_off_header(sample)
+    if not sample:
+        return
+    english, chinese = _find_columns(file, header, [cells for _, cells in sample])
+    width = len(header) or Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
+    needed = max(english, chinese) + 1
+    for line, cells in chain(sample, filled):
+        if separator and any(map(str.strip, cells[width:])):
+            raise UserError(
+                f"{file}, line {line}: {len(cells)} columns where {width} are expected. "
+                f"Put quotes around text that holds {separator!r}."
+            )
+        if len(cells) < needed:
+            cells = [*cells, *[""] * needed]
+        if not header or cells != header:  # files joined with `cat` repeat it
+            yield Pair(cells[english], cells[chinese], file, line)
+
+
+def looks_like_a_pair(cells: Cells) -> bool:
+    return any(map(_is_chinese, cells)) and any(map(_is_english, cells))
+
+
+def _is_chinese(cell: str) -> bool:
+    return bool(HANZI.search(cell)) and not _KANA.search(cell)
+
+
+def _is_english(cell: str) -> bool:
+    return bool(_LATIN.search(cell)) and not HANZI.search(cell)
+
+
+def _split_off_header(sample: list[Row]) -> tuple[Cells, list[Row]]:
+    """The header, which is empty if there is none, and the rows below it and any title."""
+    pairs_seen = 0
+    for index, (_, cells) in enumerate(sample):
+        if _is_header(cells):
+            return cells, sample[index + 1 :]
+        pairs_seen += looks_like_a_pair(cells)
+        if pairs_seen == 2:  # one could be a title in both languages
+            break
+    return (), sample[_count_title_rows(sample) :]
+
+
+def _is_header(cells: Cells) -> bool:
+    labels = {label_of(cell) for cell in cells} - {None}
+    if looks_like_a_pair(cells):  # "Chinese, 中文" and "Source text, 文本" are pairs; "English, 中文" is not
+        others = [cell for cell in cells if not label_of(cell)]
+        return (labels >= {"en", "zh"} or labels >= {"source", "target"}) and not looks_like_a_pair(others)
+    return len(labels) >= 2 or (bool(labels) and sum(bool(cell.strip()) for cell in cells) >= 2)
+
+
+def _count_title_rows(sample: list[Row]) -> int:
+    """A lone cell at the top is a title if it has no separator or an empty row follows; else it lacks a side."""
+    titles = 0
+    for index, ((line, cells), (next_line, _)) in enumerate(zip(sample, sample[1:], strict=False)):
+        if sum(bool(cell.strip()) for cell in cells) > 1:
+            return titles
+        if len(cells) == 1 or next_line > line + 1:
+            titles = index + 1
+    return titles
+
+
+def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, int]:
+    width = max(len(header), *map(len, table))
+    labels = [label_of(name) for name in header] + [None] * (width - len(header))
+    columns = [
+        [cells[index] for cells in table if index < len(cells) and cells[index].strip()]
+        for index in range(width)
+    ]
+    if labels.count("en") == labels.count("zh") == 1:
+        named_english, named_chinese = labels.index("en"), labels.index("zh")
+        if _share(columns[named_english], _is_chinese) <= _share(columns[named_chinese], _is_chinese):
+            return named_english, named_chinese
+
+    def choose(language: str, name: str, candidates: list[int]) -> int:
+        if not candidates:
+            raise NoPairsError(f"{file} has no column of {name} text. Each row needs English and Chinese.")
+        preferences: list[Callable[[int], bool]] = [
+            lambda index: labels[index] == language,
+            lambda index: labels[index] in ("source", "target"),
+            lambda index: labels[index] is not None,
+            lambda index: 2 * len(columns[index]) > len(table),  # not an occasional note
+            lambda index: _share(columns[index], _ID_OR_ADDRESS.search) < 0.9,
+            lambda index: 2 * len(set(columns[index])) > len(columns[index]),  # not a category
+        ]
+        for is_preferred in preferences:
+            candidates = list(filter(is_preferred, candidates)) or candidates
+        if len(candidates) > 1:
+            numbers = " and ".join(str(index + 1) for index in candidates[:5])
+            raise UserError(f"{file}: columns {numbers} could each be the {name} one. {_NAME_THE_COLUMNS}")
+        return candidates[0]
+
+    chinese_shares = [_share(column, _is_chinese) for column in columns]
+    best_share = max(chinese_shares)
+    chinese = choose("zh", "Chinese", [i for i, share in enumerate(chinese_shares) if share > best_share / 2])
+    latin = [i for i in range(width) if i != chinese and _share(columns[i], _is_english) > 0.25]
+    return choose("en", "English", latin), chinese
+
+
+def _share(column: Cells, test: Callable[[str], object]) -> float:
+    return sum(bool(test(cell)) for cell in column) / max(len(column), 1)

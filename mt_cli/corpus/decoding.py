@@ -1,0 +1,88 @@
+"""Bytes to text, and text to lines."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import chain
+
+from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.limits import MAX_LINE_CHARACTERS, MAX_UNSTREAMED_BYTES, MEGABYTE
+from mt_cli.errors import UserError
+
+ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding with --encoding."
+
+
+def text_blocks(file: InputFile) -> Iterator[str]:
+    """The file's text, in pieces of any length, with no byte-order mark."""
+    decoder = _decoder(file.encoding) if file.encoding else None
+    encoding, line = file.encoding, 1
+    blocks = file.blocks()
+    for block in chain(blocks, [b""]):
+        if decoder is None and (not block.isascii() or b"\0" in block):  # ASCII says nothing of what follows
+            block += next(blocks, b"")
+            encoding = _detect_encoding(file, block)
+            decoder = _decoder(encoding)
+        try:
+            text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
+        except UnicodeError as error:
+            line += block[: getattr(error, "start", 0)].count(b"\n")
+            raise UserError(
+                f"{file}, line {line}: this is not {encoding} text. {_NAME_THE_ENCODING}"
+            ) from error
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise UserError(f"{file}, line {line}: a NUL byte, so this is a binary file and not text.")
+        # Files joined with `cat` have a mark at the start of each part.
+        yield text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+        line += text.count("\n")
+
+
+def text_lines(file: InputFile) -> Iterator[str]:
+    """Split on LF only: a lone CR or U+2028 inside a sentence must not shift the lines after it."""
+    unfinished, lines_read = "", 0
+    for block in text_blocks(file):
+        lines = (unfinished + block).split("\n")
+        if len(lines[0]) > MAX_LINE_CHARACTERS:  # the others fit in one block, which is shorter
+            raise UserError(
+                f"{file}, line {lines_read + 1}: longer than {MAX_LINE_CHARACTERS:,} characters. "
+                "Put one sentence or pair on each line."
+            )
+        unfinished = lines.pop()
+        lines_read += len(lines)
+        yield from [line.rstrip("\r") for line in lines]
+    if unfinished:
+        yield unfinished.rstrip("\r")
+
+
+def whole_text(file: InputFile) -> str:
+    """For the formats whose libraries cannot stream."""
+    lines, size = [], 0
+    for line in text_lines(file):
+        lines.append(line)
+        size += len(line.encode()) + 1
+        if size > MAX_UNSTREAMED_BYTES:
+            raise UserError(
+                f"{file} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files."
+            )
+    return "\n".join(lines)
+
+
+def _detect_encoding(file: InputFile, start: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(_whole_lines(start), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise UserError(f"{file} is a binary file, or text in an unknown encoding. {_NAME_THE_ENCODING}")
+    return match.encoding
+
+
+def _whole_lines(start: bytes) -> bytes:
+    return start[: start.rfind(b"\n") + 1] or start
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # refuses codecs that are not for text, such as zlib
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError) as error:
+        raise UserError(f"Unknown encoding {encoding!r}. Try utf-8, gb18030, big5 or utf-16.") from error

@@ -1,0 +1,30 @@
+"""One module a format. Each has `read(file) -> Iterator[Pair]`, which gives English as the source."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.pair import Pair
+
+MODULE_BY_SUFFIX = {
+    ".tsv": "delimited",
+    ".tab": "delimited",
+    ".csv": "delimited",
+    ".json": "json_document",
+    ".jsonl": "json_lines",
+    ".ndjson": "json_lines",
+    ".xlsx": "xlsx",
+    ".xlsm": "xlsx",
+    ".parquet": "parquet",
+    ".tmx": "tmx",
+    ".xliff": "xliff",
+    ".xlf": "xliff",
+    ".po": "po",
+    ".srt": "subtitles",
+}
+
+
+def read_file(file: InputFile) -> Iterator[Pair]:
+    name = MODULE_BY_SUFFIX.get(file.unpacked_name.suffix, "delimited")
+    pairs: Iterator[Pair] = import_module(f"{__name__}.{name}").read(file)  # only the library that is needed
+    return pairs

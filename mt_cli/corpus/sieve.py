@@ -1,0 +1,119 @@
+"""Runs the cleaning rules over a whole corpus, and keeps account of what they do."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from mt_cli.config.data import DataConfig
+from mt_cli.console import progress_bar
+from mt_cli.corpus.audit import Audit
+from mt_cli.corpus.cleaning import find_fault, mend_chinese, on_one_line
+from mt_cli.corpus.overlap import overlap_key
+from mt_cli.corpus.pair import Pair
+from mt_cli.corpus.reading import read_pairs
+from mt_cli.errors import UserError
+
+_FEWEST_TO_JUDGE_A_FILE = 10
+_PAIRS_BEFORE_A_BAR = 50_000
+
+
+class CleanPair(NamedTuple):
+    source: str
+    target: str
+    source_key: str
+    target_key: str
+    changes: list[str]
+    original: Pair
+
+
+class Sieve:
+    def __init__(self, data: DataConfig, on_drop: Callable[[str, Pair], object]) -> None:
+        self._data = data
+        self._on_drop = on_drop
+        self._read_by_file: Counter[str] = Counter()
+        self._dropped: Counter[tuple[str, str]] = Counter()  # by file and reason
+        self._altered: Counter[str] = Counter()
+
+    def clean_pairs(self) -> Iterator[CleanPair]:
+        seen: set[int] = set()  # hashes, so that memory does not grow with the length of the sentences
+        for pair in _with_progress(read_pairs(self._data.train, self._data)):
+            self._read_by_file[pair.file] += 1
+            clean = mend(pair, self._data)
+            reason = self._fault(clean)
+            if reason is None and self._data.clean:
+                fingerprint = hash((clean.source, clean.target))
+                reason = "duplicate" if fingerprint in seen else None
+                seen.add(fingerprint)
+            if reason:
+                self.drop(reason, pair)
+                continue
+            for change in clean.changes:
+                self._altered[change] += 1
+            yield clean
+
+    def drop(self, reason: str, pair: Pair) -> None:
+        self._dropped[pair.file, reason] += 1
+        self._on_drop(reason, pair)
+
+    def audit(self) -> Audit:
+        dropped: Counter[str] = Counter()
+        for (_, reason), count in self._dropped.items():
+            dropped[reason] += count
+        read = self._read_by_file.total()
+        return Audit(
+            read, read - dropped.total(), dict(dropped.most_common()), dict(self._altered.most_common())
+        )
+
+    def check_losses(self) -> None:
+        """Stop if most of a file was dropped, which means that it was misread or is not what the user thinks."""
+        if not self._read_by_file:
+            raise UserError(
+                f"No pairs in {', '.join(self._data.train)}. Each needs English and Chinese text."
+            )
+        faults: dict[str, Counter[str]] = {}
+        for (file, reason), count in self._dropped.items():
+            if reason != "duplicate":  # nothing is lost with those
+                faults.setdefault(file, Counter())[reason] = count
+        nothing_is_left = self.audit().kept == 0
+        for file, reasons in faults.items():
+            read = self._read_by_file[file]
+            if nothing_is_left or (read >= _FEWEST_TO_JUDGE_A_FILE and reasons.total() > read / 2):
+                reason = reasons.most_common(1)[0][0]
+                advice = (
+                    "Fill or delete those rows" if reason == "empty" else "--set data.clean=false keeps them"
+                )
+                raise UserError(
+                    f"{file}: cleaning drops {reasons.total():,} of its {read:,} pairs, most as "
+                    f"{reason.replace('_', ' ')}. `mt data check` shows examples. {advice}."
+                )
+
+    def _fault(self, pair: CleanPair) -> str | None:
+        if not pair.source or not pair.target:
+            return "empty"
+        if not self._data.clean:
+            return None
+        if pair.source_key == pair.target_key:
+            return "copied"
+        if self._data.direction == "en-zh":
+            return find_fault(pair.source, pair.target)
+        return find_fault(pair.target, pair.source)
+
+
+def mend(pair: Pair, data: DataConfig) -> CleanPair:
+    source, target = on_one_line(pair.source), on_one_line(pair.target)
+    changes: list[str] = []
+    if data.clean and data.direction == "en-zh":
+        target, changes = mend_chinese(target, data)
+    elif data.clean:
+        source, changes = mend_chinese(source, data)
+    return CleanPair(source, target, overlap_key(source), overlap_key(target), changes, pair)
+
+
+def _with_progress(pairs: Iterator[Pair]) -> Iterator[Pair]:
+    """A small corpus is done sooner than tqdm is imported."""
+    for count, pair in enumerate(pairs, 1):
+        yield pair
+        if count == _PAIRS_BEFORE_A_BAR:
+            yield from progress_bar(
+                iterable=pairs, desc="Reading", unit=" pairs", initial=count, unit_scale=True
+            )

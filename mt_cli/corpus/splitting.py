@@ -1,0 +1,99 @@
+"""Chooses the pairs to hold out, by their text alone, so neither the seed nor the order of lines matters."""
+
+import heapq
+import zlib
+from array import array
+from collections import Counter
+from collections.abc import Iterator
+from itertools import compress
+from typing import IO, NamedTuple
+
+from mt_cli.corpus.pair import Pair
+from mt_cli.corpus.sieve import CleanPair
+
+LARGEST_HELD_OUT_SET = 1000
+_HELD_OUT_SHARE = 0.05
+_CANDIDATES = 8 * LARGEST_HELD_OUT_SET
+_FEWEST_UNALTERED = 0.25  # below this share, the pairs that needed no mending are not typical of the corpus
+_ALTERED = 1 << 32  # added to a 32-bit rank
+
+
+class Keys(NamedTuple):
+    """Hashes of the overlap keys of some pairs."""
+
+    sources: set[int]
+    targets: set[int]
+
+    def add(self, pair: CleanPair) -> None:
+        self.sources.add(hash(pair.source_key))
+        self.targets.add(hash(pair.target_key))
+
+
+class Spool:
+    """Clean pairs in a temporary file, with a few numbers for each in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sources, self._targets = array("q"), array("q")  # hashes of the overlap keys
+        self._ranks, self._lines = array("q"), array("q")
+        self._file_numbers = array("i")
+        self._number_of_file: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._ranks)
+
+    def add(self, pair: CleanPair) -> None:
+        row = f"{pair.source}\t{pair.target}\n".encode()
+        self._file.write(row)
+        original = pair.original
+        is_altered = pair.source != original.source or pair.target != original.target
+        self._sources.append(hash(pair.source_key))
+        self._targets.append(hash(pair.target_key))
+        self._ranks.append(zlib.crc32(row) + is_altered * _ALTERED)
+        self._lines.append(original.line)
+        self._file_numbers.append(self._number_of_file.setdefault(original.file, len(self._number_of_file)))
+
+    def rows(self, keys: Keys) -> Iterator[tuple[bytes, bool]]:
+        """Each TSV row, and whether it shares a side with `keys`."""
+        self._file.seek(0)
+        for row, source, target in zip(self._file, self._sources, self._targets, strict=True):
+            yield row, source in keys.sources or target in keys.targets
+
+    def pair(self, index: int, row: bytes) -> Pair:
+        source, target = row.decode().removesuffix("\n").split("\t")
+        return Pair(source, target, list(self._number_of_file)[self._file_numbers[index]], self._lines[index])
+
+    def is_altered(self, index: int) -> bool:
+        return self._ranks[index] >= _ALTERED
+
+    def hold_out(self, sets: int, taken: Keys) -> list[dict[int, Pair]]:
+        """`sets` sets of pairs by index, which share no side with each other or `taken`. Adds them to `taken`."""
+        size = max(1, min(LARGEST_HELD_OUT_SET, int(len(self) * _HELD_OUT_SHARE)))
+        chosen: list[tuple[int, Pair]] = []
+        for index, row in self._candidates():
+            if self._sources[index] not in taken.sources and self._targets[index] not in taken.targets:
+                taken.sources.add(self._sources[index])
+                taken.targets.add(self._targets[index])
+                chosen.append((index, self.pair(index, row)))
+                if len(chosen) == sets * size:
+                    break
+        return [dict(chosen[start::sets]) for start in range(sets)]
+
+    def _candidates(self) -> list[tuple[int, bytes]]:
+        """Best first: pairs that cleaning left as they were, then those that cost training no other pair."""
+        ranks = self._ranks
+        if sum(rank < _ALTERED for rank in ranks) < _FEWEST_UNALTERED * len(self):
+            ranks = array("q", (rank % _ALTERED for rank in ranks))
+        highest = max(heapq.nsmallest(_CANDIDATES, ranks), default=0)
+        self._file.seek(0)
+        rows = dict(compress(enumerate(self._file), (rank <= highest for rank in ranks)))
+        sources, targets = (
+            Counter(filter({side[index] for index in rows}.__contains__, side))
+            for side in (self._sources, self._targets)
+        )
+
+        def preference(index: int) -> tuple[bool, int, int, bytes]:
+            sharing = max(sources[self._sources[index]], targets[self._targets[index]])
+            return ranks[index] >= _ALTERED, sharing, ranks[index], rows[index]
+
+        return [(index, rows[index]) for index in sorted(rows, key=preference)]

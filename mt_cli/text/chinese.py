@@ -1,0 +1,51 @@
+"""Chinese characters and their two scripts."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from opencc import OpenCC
+
+Script = Literal["simplified", "traditional"]
+OTHER_SCRIPT: dict[Script, Script] = {"simplified": "traditional", "traditional": "simplified"}
+
+HANZI_RANGES = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+HANZI = re.compile(f"[{HANZI_RANGES}]")
+
+# OpenCC would change these, but simplified text has them too: 乾隆, 哪吒, 魏徵.
+_ALSO_SIMPLIFIED = "乾吒夥徵拚捱摺榘薹袷醣"
+
+
+def is_written_in(script: Script, text: str) -> bool:
+    """Whether `text` has a character that only `script` uses. 你好 is in neither, and a mixed line in both."""
+    return not _characters_only_in(script).isdisjoint(text)
+
+
+def convert_script(text: str, script: Script) -> str:
+    """`text` in `script`. A line that is in it already is left alone, since OpenCC would damage its names."""
+    if not is_written_in(OTHER_SCRIPT[script], text):
+        return text
+    if script == "traditional":
+        return str(_converter("s2tw").convert(text))
+    # Only Taiwan's table turns 看著 into 看着, but in a mixed line it damages 什么 and 显著.
+    needs_taiwan_table = "著" in text and "么" not in text and not is_written_in("simplified", text)
+    return str(_converter("tw2s" if needs_taiwan_table else "t2s").convert(text))
+
+
+@cache
+def _characters_only_in(script: Script) -> frozenset[str]:
+    characters = [chr(code) for code in range(0x4E00, 0xA000)]
+    converted = _converter("t2s" if script == "traditional" else "s2t").convert("\n".join(characters))
+    changed = {old for old, new in zip(characters, converted.split("\n"), strict=True) if old != new}
+    if script == "traditional":
+        return frozenset(changed.difference(_ALSO_SIMPLIFIED))
+    # 后, 里 and 干 have other traditional forms, yet are traditional characters too, as Big5 shows.
+    return frozenset({character for character in changed if not character.encode("big5", "ignore")} | {"么"})
+
+
+@cache
+def _converter(name: str) -> "OpenCC":
+    from opencc import OpenCC
+
+    return OpenCC(name, include_tofu_risk_dictionaries=False)  # those give characters that fonts lack
