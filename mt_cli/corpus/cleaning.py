@@ -8,7 +8,7 @@ from mt_cli.text.chinese_punctuation import join_words, widen_punctuation
 
 # Joiners and direction marks are not here: emoji and quoted Arabic need them.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff]")
-_LATIN_WORD = re.compile("[A-Za-z]+")
+_LATIN = re.compile("[A-Za-z]")
 _OTHER_ALPHABET = re.compile("[\u0400-\u04ff\u0600-\u06ff\u0900-\u0e7f\u3041-\u30fa\uac00-\ud7af]")
 
 
@@ -35,26 +35,31 @@ def mend_chinese(text: str, data: DataConfig) -> tuple[str, list[str]]:
 
 
 def find_fault(english: str, chinese: str) -> str | None:
-    if "\ufffd" in english or "\ufffd" in chinese:
+    if ("\ufffd" in english) != ("\ufffd" in chinese) or "\ufffd\ufffd" in chinese:  # else it is the subject
         return "garbled"
-    if not _is_english(english) or not _is_chinese(chinese):
+    if not _is_english(english, chinese) or not _is_chinese(chinese, english):
         return "wrong_language"
     # In UTF-8 a sentence and its translation are about equally long. The margins spare idioms and acronyms.
     english_size, chinese_size = len(english), len(chinese.encode())
-    if english_size > 3 * chinese_size + 16 or chinese_size > 4 * english_size + 32:
+    if english_size > 4 * chinese_size + 8 or chinese_size > 4 * english_size + 32:
         return "length_mismatch"
     return None
 
 
-def _is_english(text: str) -> bool:
-    """A quoted foreign word is fine."""
+def _is_english(text: str, translation: str) -> bool:
     if text.isascii():
         return True
-    foreign = len(HANZI.findall(text)) + len(_OTHER_ALPHABET.findall(text))
-    return not foreign or 2 * foreign < sum(map(len, _LATIN_WORD.findall(text)))
+    foreign = len(HANZI.findall(text)) + _count_foreign_letters(text, translation)
+    return not foreign or 2 * foreign < len(_LATIN.findall(text))  # a quoted Chinese word is fine
 
 
-def _is_chinese(text: str) -> bool:
+def _is_chinese(text: str, translation: str) -> bool:
     if _OTHER_ALPHABET.search(text):
-        return len(HANZI.findall(text)) > 1.5 * len(_OTHER_ALPHABET.findall(text))
+        return len(HANZI.findall(text)) > 1.5 * _count_foreign_letters(text, translation)
     return bool(HANZI.search(text))
+
+
+def _count_foreign_letters(text: str, translation: str) -> int:
+    """Letters that are on both sides are a name or a quotation."""
+    shared = set(translation)
+    return sum(letter not in shared for letter in _OTHER_ALPHABET.findall(text))

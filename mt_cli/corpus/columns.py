@@ -106,7 +106,10 @@ def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, in
 
     def choose(language: str, name: str, candidates: list[int]) -> int:
         if not candidates:
-            raise NoPairsError(f"{file} has no column of {name} text. Each row needs English and Chinese.")
+            raise NoPairsError(
+                f"{file} has no column of {name} text. Each row needs English and Chinese; "
+                "if the file has both, name its encoding with --encoding."
+            )
         preferences: list[Callable[[int], bool]] = [
             lambda index: labels[index] == language,
             lambda index: labels[index] in ("source", "target"),

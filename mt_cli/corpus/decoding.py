@@ -1,14 +1,17 @@
 """Bytes to text, and text to lines."""
 
 import codecs
+import math
 from collections.abc import Iterator
 from itertools import chain
 
-from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.input_file import BLOCK_BYTES, InputFile
 from mt_cli.corpus.limits import MAX_LINE_CHARACTERS, MAX_UNSTREAMED_BYTES, MEGABYTE
 from mt_cli.errors import UserError
 
+# Commonest first. cp950 is Big5 as Windows writes it; cp1252 is for English files.
 ENCODINGS = ["utf_8", "gb18030", "cp950", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_MOST_CHAOS = 0.6  # the library's 0.2 refuses glossaries and text that is full of code
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding with --encoding."
 
 
@@ -20,7 +23,9 @@ def text_blocks(file: InputFile) -> Iterator[str]:
     for block in chain(blocks, [b""]):
         if decoder is None and (not block.isascii() or b"\0" in block):  # ASCII says nothing of what follows
             block += next(blocks, b"")
-            encoding = _detect_encoding(file, block)
+            encoding = _detect_encoding(
+                file, _whole_characters(block) if len(block) == 2 * BLOCK_BYTES else block
+            )
             decoder = _decoder(encoding)
         try:
             text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
@@ -31,7 +36,9 @@ def text_blocks(file: InputFile) -> Iterator[str]:
             ) from error
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
-            raise UserError(f"{file}, line {line}: a NUL byte, so this is a binary file and not text.")
+            raise UserError(
+                f"{file}, line {line}: a NUL byte, so this is a binary file, not text. {_NAME_THE_ENCODING}"
+            )
         # Files joined with `cat` have a mark at the start of each part.
         yield text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
         line += text.count("\n")
@@ -67,17 +74,26 @@ def whole_text(file: InputFile) -> str:
     return "\n".join(lines)
 
 
-def _detect_encoding(file: InputFile, start: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _detect_encoding(file: InputFile, sample: bytes) -> str:
+    from charset_normalizer import CharsetMatch, from_bytes
 
-    match = from_bytes(_whole_lines(start), cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise UserError(f"{file} is a binary file, or text in an unknown encoding. {_NAME_THE_ENCODING}")
-    return match.encoding
+    def preference(match: CharsetMatch) -> tuple[bool, float, int]:
+        """Valid UTF-8 is never an accident. Among equally clean readings, the commoner encoding wins."""
+        rank = min(map(ENCODINGS.index, match.could_be_from_charset))
+        return rank > 0, round(match.chaos, 2), rank
+
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    best = min(matches, key=preference, default=None)
+    if best is None or (best.encoding != "utf_8" and best.chaos > _MOST_CHAOS):
+        raise UserError(
+            f"{file} is a binary file, or text in a damaged or unknown encoding. {_NAME_THE_ENCODING}"
+        )
+    return best.encoding
 
 
-def _whole_lines(start: bytes) -> bytes:
-    return start[: start.rfind(b"\n") + 1] or start
+def _whole_characters(start: bytes) -> bytes:
+    """Cut after a space or a line end, at a multiple of four bytes: that splits no character in any encoding."""
+    return start[: next((end for end in range(len(start) // 4 * 4, 0, -4) if start[end - 1] <= 32), None)]
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

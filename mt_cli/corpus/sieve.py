@@ -17,6 +17,10 @@ _FEWEST_TO_JUDGE_A_FILE = 10
 _PAIRS_BEFORE_A_BAR = 50_000
 
 
+class MostlyDroppedError(UserError):
+    """Cleaning dropped most of a file."""
+
+
 class CleanPair(NamedTuple):
     source: str
     target: str
@@ -82,7 +86,7 @@ class Sieve:
                 advice = (
                     "Fill or delete those rows" if reason == "empty" else "--set data.clean=false keeps them"
                 )
-                raise UserError(
+                raise MostlyDroppedError(
                     f"{file}: cleaning drops {reasons.total():,} of its {read:,} pairs, most as "
                     f"{reason.replace('_', ' ')}. `mt data check` shows examples. {advice}."
                 )

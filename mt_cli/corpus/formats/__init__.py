@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.limits import MAX_LINE_CHARACTERS
 from mt_cli.corpus.pair import Pair
+from mt_cli.errors import UserError
 
 MODULE_BY_SUFFIX = {
     ".tsv": "delimited",
@@ -27,4 +29,9 @@ MODULE_BY_SUFFIX = {
 def read_file(file: InputFile) -> Iterator[Pair]:
     name = MODULE_BY_SUFFIX.get(file.unpacked_name.suffix, "delimited")
     pairs: Iterator[Pair] = import_module(f"{__name__}.{name}").read(file)  # only the library that is needed
-    return pairs
+    for pair in pairs:
+        if len(pair.source) + len(pair.target) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{file}, entry {pair.line}: longer than {MAX_LINE_CHARACTERS:,} characters. Split it into sentences."
+            )
+        yield pair

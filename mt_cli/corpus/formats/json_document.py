@@ -1,0 +1,68 @@
+"""JSON: an array of records, which is streamed, or an object that holds the pairs."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import ijson
+
+from mt_cli.corpus.decoding import text_blocks
+from mt_cli.corpus.formats import json_lines
+from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.labels import label_of
+from mt_cli.corpus.limits import MAX_UNSTREAMED_BYTES, MEGABYTE
+from mt_cli.corpus.pair import Pair
+from mt_cli.corpus.records import pairs_from_records
+from mt_cli.errors import UserError
+
+
+def read(file: InputFile) -> Iterator[Pair]:
+    blocks = text_blocks(file)
+    start = next(blocks).lstrip()
+    first_line, _, rest = start.partition("\n")
+    if first_line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "[")):
+        return json_lines.read(file)  # often named .json
+    if start.startswith("["):
+        records = _values(file, chain([start], blocks), "item")
+    else:
+        records = chain.from_iterable(map(_records_in, _values(file, chain([start], blocks), "")))
+    return pairs_from_records(str(file), enumerate(records, 1))
+
+
+def _values(file: InputFile, blocks: Iterator[str], prefix: str) -> Iterator[Any]:
+    values = ijson.sendable_list()
+    parser = ijson.items_coro(values, prefix, multiple_values=True, use_float=True)
+    held_bytes = count = 0
+    try:
+        for block in map(str.encode, filter(None, blocks)):
+            parser.send(block)
+            held_bytes = 0 if values else held_bytes + len(block)
+            if held_bytes > MAX_UNSTREAMED_BYTES:
+                raise UserError(
+                    f"{file} has a JSON value of over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. "
+                    "Save it as JSON Lines, or as one array of pairs."
+                )
+            count += len(values)
+            yield from values
+            values.clear()
+        parser.close()
+        yield from values
+    except (ijson.JSONError, UnicodeError) as error:
+        cause = str(error).removeprefix("b'").replace("\\n", "\n").partition("\n")[0].rstrip(".")
+        raise UserError(
+            f"{file} is not valid JSON after {count + len(values):,} records: {cause}."
+        ) from error
+
+
+def _records_in(value: Any) -> list[Any]:
+    """The records of `{"data": [...]}`, `{"en": [...], "zh": [...]}`, `{"id": {...}}` or `{"Yes": "是"}`."""
+    if not isinstance(value, dict):
+        return [value]
+    arrays = {key: items for key, items in value.items() if isinstance(items, list) and items}
+    if tables := [items for items in arrays.values() if isinstance(items[0], dict | list)]:
+        return list(chain.from_iterable(tables))
+    if len(arrays) > 1 and len(set(map(len, arrays.values()))) == 1:
+        return [dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)]
+    if len(value) <= 8 and sum(map(bool, map(label_of, value))) > len(value) / 2:
+        return [value]  # a single record
+    return [item if isinstance(item, dict) else [key, item] for key, item in value.items()]
