@@ -1,1 +1,21 @@
 """Train an English-to-Chinese Transformer, then translate and score with it."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mt_cli.errors import UserError
+    from mt_cli.translate.translator import Translation, Translator
+
+__all__ = ["Translation", "Translator", "UserError"]
+
+STARTED = time.monotonic()  # `--time` covers the whole command, imports too
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `mt --help` stays instant."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module("mt_cli.translate.translator"), name)

@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from mt_cli.cli import data, evaluate, export, train, translate
 from mt_cli.console import note
 from mt_cli.errors import UserError
 
@@ -16,6 +17,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("train")(train.command)
+app.command("translate")(translate.command)
+app.command("eval")(evaluate.command)
+app.command("export")(export.command)
+app.add_typer(data.app, name="data")
 
 
 def main() -> None:

@@ -1,0 +1,56 @@
+"""`mt train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import mt_cli
+
+
+def command(
+    config: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A YAML config, such as base.yaml.")
+    ] = None,
+    data: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="A corpus: file, folder or address.")
+    ] = None,
+    dev: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")
+    ] = None,
+    test: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")
+    ] = None,
+    time: Annotated[str | None, typer.Option(metavar="5m", help="Time for the whole command.")] = None,
+    steps: Annotated[int | None, typer.Option(metavar="N", help="Updates, in place of --time.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the weights and the batches.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Of the data. Default: detected.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run that is in --out.")] = False,
+) -> None:
+    """Train a model on a parallel corpus. The same command again resumes it."""
+    from mt_cli.config.loading import load_settings
+
+    options = {
+        "data.train": data,
+        "data.dev": dev,
+        "data.test": test,
+        "data.encoding": encoding,
+        "train.time": time,
+        "train.steps": steps,
+        "train.seed": seed,
+    }
+    settings = load_settings(
+        config, assignments or (), {key: value for key, value in options.items() if value is not None}
+    )
+
+    from mt_cli.training.train import train
+
+    raise typer.Exit(train(settings, out, overwrite, mt_cli.STARTED))

@@ -1,0 +1,1 @@
+"""Our Transformer to and from other formats."""

@@ -1,0 +1,32 @@
+"""A Transformer to and from a bundle's safetensors file."""
+
+import safetensors.torch
+from safetensors import SafetensorError
+
+from mt_cli.bundle import Bundle, damaged
+from mt_cli.model.transformer import Transformer
+
+
+def new_model(bundle: Bundle) -> Transformer:
+    """Of the bundle's shape, with random weights."""
+    config, vocabulary = bundle.config, bundle.vocabulary
+    return Transformer(config.model, len(vocabulary.source), len(vocabulary.target), config.tokenizer.shared)
+
+
+def load_model(bundle: Bundle) -> Transformer:
+    model = new_model(bundle)
+    try:
+        model.load_state_dict(safetensors.torch.load_file(bundle.weights))
+    except SafetensorError as error:
+        raise damaged(bundle.weights, error) from None
+    except RuntimeError:
+        raise damaged(
+            bundle.weights, "its weights do not fit the model that the manifest describes"
+        ) from None
+    return model.eval()
+
+
+def save_model(model: Transformer, bundle: Bundle) -> None:
+    # Copies, because in training all weights are views of one buffer.
+    weights = {name: weight.to("cpu", copy=True) for name, weight in model.state_dict().items()}
+    bundle.save(safetensors.torch.save(weights))

@@ -1,0 +1,40 @@
+"""Which device to use, and in what precision."""
+
+import ctypes
+import platform
+
+import torch
+
+from mt_cli.errors import UserError
+
+
+def choose_device(name: str) -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind in present if present[kind])
+    if not present[name]:
+        raise UserError(f"torch finds no {name} device here. Leave train.device at auto, or set it to cpu.")
+    if name == "cpu":
+        _keep_freed_memory()
+    return torch.device(name)
+
+
+def choose_precision(name: str, device: torch.device) -> torch.dtype:
+    """bfloat16 only where the hardware has it: emulated, it is slower than float32."""
+    if name != "auto":
+        native = name == "bfloat16"
+    elif device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel at once, and every step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)

@@ -1,0 +1,82 @@
+"""Encoder and decoder layers (sections 3.1 and 3.3 of the paper)."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from mt_cli.config.schema import ModelConfig
+from mt_cli.model.attention import Context, MultiHeadAttention
+from mt_cli.model.kernels import Dropout, Linear
+
+ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
+
+
+def layer_norm(config: ModelConfig) -> nn.LayerNorm:
+    return nn.LayerNorm(config.width, config.norm_epsilon, bias=config.bias)
+
+
+class FeedForward(nn.Module):
+    """FFN(x) = max(0, x W1 + b1) W2 + b2, at each position alone."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.expand = Linear(config.width, config.feed_forward, config.bias)
+        self.activation = ACTIVATIONS[config.activation]()
+        self.gate = Linear(config.width, config.feed_forward, config.bias) if config.gated else None
+        self.contract = Linear(config.feed_forward, config.width, config.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        inside = self.activation(self.expand(x))  # [B, L, F]
+        if self.gate is not None:
+            inside = inside * self.gate(x)
+        output: Tensor = self.contract(inside)
+        return output
+
+
+class AddAndNorm(nn.Module):
+    """The paper's LayerNorm(x + sublayer(x)), or with `norm_first`, x + sublayer(LayerNorm(x))."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.norm_first = config.norm_first
+        self.norm = layer_norm(config)
+        self.dropout = Dropout(config.dropout)
+
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        output: Tensor
+        if self.norm_first:
+            output = x + self.dropout(sublayer(self.norm(x)))
+        else:
+            output = self.norm(x + self.dropout(sublayer(x)))
+        return output
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.self_attention = MultiHeadAttention(config)
+        self.around_self_attention = AddAndNorm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_feed_forward = AddAndNorm(config)
+
+    def forward(self, x: Tensor, itself: Context) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, x, itself))
+        x = self.around_feed_forward(x, self.feed_forward)
+        return x
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        self.self_attention = MultiHeadAttention(config)
+        self.around_self_attention = AddAndNorm(config)
+        self.cross_attention = MultiHeadAttention(config)
+        self.around_cross_attention = AddAndNorm(config)
+        self.feed_forward = FeedForward(config)
+        self.around_feed_forward = AddAndNorm(config)
+
+    def forward(self, x: Tensor, itself: Context, memory: Tensor, across: Context) -> Tensor:
+        x = self.around_self_attention(x, lambda x: self.self_attention(x, x, itself))
+        x = self.around_cross_attention(x, lambda x: self.cross_attention(x, memory, across))
+        x = self.around_feed_forward(x, self.feed_forward)
+        return x

@@ -1,0 +1,28 @@
+"""Word order: the paper's sinusoid (section 3.5), and rotary positions, which use the same angles."""
+
+import torch
+from torch import Tensor
+
+
+def angles(positions: Tensor, width: int) -> Tensor:
+    """pos / 10000^(2i / width), as [..., width / 2]."""
+    exponents = torch.arange(0, width, 2, device=positions.device) / width
+    return positions[..., None] * 10000**-exponents
+
+
+def sinusoid(positions: Tensor, width: int) -> Tensor:
+    """Added to the embeddings. Column 2i is the sine of angle i, and column 2i + 1 its cosine."""
+    angle = angles(positions, width)
+    return torch.stack((angle.sin(), angle.cos()), dim=-1).flatten(-2)
+
+
+def rotation(positions: Tensor, head_width: int) -> Tensor:
+    """The complex numbers cos + i sin of each angle, as [..., 1, E / 2]: the same for every head."""
+    angle = angles(positions, head_width)
+    return torch.complex(angle.cos(), angle.sin()).unsqueeze(-2)
+
+
+def rotate(x: Tensor, rotation: Tensor) -> Tensor:
+    """Turn each pair of columns of [..., H, E] by its angle, so that Q K^T depends on distance, not place."""
+    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
+    return torch.view_as_real(pairs * rotation).flatten(-2).to(x.dtype)

@@ -1,0 +1,1 @@
+"""Choosing an output, one token at a time."""

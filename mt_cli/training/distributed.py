@@ -1,0 +1,72 @@
+"""The processes of one run. Alone, every call here is free; under torchrun they meet over gloo and NCCL."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import distributed
+
+from mt_cli.errors import UserError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """The leader alone writes files and speaks."""
+        return self.rank == 0
+
+    def from_leader(self, action: Callable[[], T]) -> T:
+        """Run `action` on the leader. Everyone gets its result, or its error."""
+        if self.size == 1:
+            return action()
+        box: list[Any] = [None]
+        if self.leads:
+            try:
+                box[0] = action()
+            except UserError as error:
+                box[0] = error
+        distributed.broadcast_object_list(box, device=torch.device("cpu"))
+        if isinstance(box[0], UserError):
+            raise box[0] if self.leads else SystemExit(1)
+        return cast(T, box[0])
+
+    def largest(self, *values: float) -> list[float]:
+        """Each value's maximum over the team. It travels between CPUs, so no GPU waits for it."""
+        if self.size == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.tolist()
+
+    def total(self, value: torch.Tensor) -> float:
+        if self.size > 1:
+            distributed.all_reduce(value := value.clone())
+        return float(value)
+
+
+@contextmanager
+def join_team() -> Iterator[Team]:
+    size = int(os.environ.get("WORLD_SIZE", "1"))
+    if size == 1:
+        yield Team()
+        return
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+    distributed.init_process_group(
+        backend, timeout=timedelta(hours=2)
+    )  # the leader may be reading a huge corpus
+    try:
+        yield Team(distributed.get_rank(), size)
+    finally:
+        distributed.destroy_process_group()

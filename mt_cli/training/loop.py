@@ -1,0 +1,216 @@
+"""Steps, validations and saves, until the budget ends, the dev set stops gaining, or a signal comes."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from mt_cli.bundle import Bundle
+from mt_cli.console import note, progress_bar, warn
+from mt_cli.convert.weights import save_model
+from mt_cli.errors import UserError
+from mt_cli.training.distributed import Team
+from mt_cli.training.feed import Feed
+from mt_cli.training.run import Progress, Run
+from mt_cli.training.schedule import advance, rate_factor
+from mt_cli.training.step import Learner
+from mt_cli.training.validation import Validator
+
+RECORD_EVERY = 10  # steps
+SAVES, SECONDS_BETWEEN_SAVES = 10, 240  # at least each tenth of the budget, and at least this often
+MAX_SKIPPED = 5
+MAX_PIECES = 256
+
+
+class Loop:
+    def __init__(
+        self,
+        run: Run,
+        bundle: Bundle,
+        learner: Learner,
+        feed: Feed,
+        validator: Validator,
+        team: Team,
+        progress: Progress,
+        started: float,
+    ) -> None:
+        """`started` is when the command began, on the monotonic clock."""
+        self.progress = progress
+        self._run, self._bundle, self._team = run, bundle, team
+        self._learner, self._feed, self._validator = learner, feed, validator
+        self._config = config = bundle.config.train
+        self._clock_zero = started - progress.seconds
+        by_epochs = math.ceil(config.epochs * feed.steps_per_epoch) if config.epochs else math.inf
+        self._last_step = min(config.steps or math.inf, by_epochs)
+        self._pieces = 1
+        self._signal = 0
+        self._saved_at = self.seconds
+        self._recent_loss, self._recent_tokens = learner.optimizer.weights.new_zeros(()), 0
+        self._recorded_at = self.seconds
+        bar_format = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+        self._bar = progress_bar(
+            total=1.0, initial=progress.fraction, bar_format=bar_format, disable=None if team.leads else True
+        )
+
+    @property
+    def seconds(self) -> float:
+        """Since the run began, over all the commands that it took."""
+        return time.monotonic() - self._clock_zero
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.progress.validations_without_gain >= self._config.patience
+
+    def run(self) -> int:
+        """Returns the signal that interrupted it, or 0."""
+        with self._bar, self._catching_signals():
+            while self.progress.fraction < 1 and not self.stopped_early:
+                before, began = self.progress.fraction, self.seconds
+                self._step()
+                fraction, signal_number, overdue = self._team.largest(
+                    self._fraction(began), self._signal, self.seconds - self._saved_at > SECONDS_BETWEEN_SAVES
+                )
+                self.progress.fraction = fraction
+                validate = _crossed(before, fraction, self._config.validations)
+                save = validate or signal_number or overdue or _crossed(before, fraction, SAVES)
+                if save or self.progress.step == 1 or self.progress.step % RECORD_EVERY == 0:
+                    self._record()
+                if validate:
+                    self.progress = self._team.from_leader(self._validate)
+                if save:
+                    self._team.from_leader(self._save)
+                    self._saved_at = self._recorded_at = self.seconds
+                if signal_number:
+                    return int(signal_number)
+        return 0
+
+    def _step(self) -> None:
+        progress = self.progress
+        torch.manual_seed(hash((self._config.seed, progress.step, self._team.rank)) % 2**32)  # for dropout
+        while True:
+            batches, tokens = self._feed.batches(progress.step, self._pieces)
+            try:
+                loss = self._learner.backward(batches, tokens)
+                break
+            except (RuntimeError, MemoryError) as error:
+                self._split_batches_or_raise(error)
+        progress.step += 1
+        progress.target_tokens += tokens
+        self._rate_factor = rate_factor(self._config, progress.step, progress.fraction)
+        self._learner.update(self._rate_factor)
+        self._recent_loss += loss
+        self._recent_tokens += tokens
+
+    def _split_batches_or_raise(self, error: Exception) -> None:
+        said = str(error).lower()
+        if not (isinstance(error, MemoryError) or "out of memory" in said or "can't allocate memory" in said):
+            raise error
+        if self._pieces >= MAX_PIECES or self._team.size > 1:  # the others are already summing gradients
+            raise UserError(
+                "Out of memory. Lower train.batch_tokens and raise train.accumulate to match."
+            ) from None
+        self._pieces *= 2
+        warn(f"out of memory, so each batch now goes through in {self._pieces} pieces.")
+
+    def _fraction(self, step_began: float) -> float:
+        fraction = self.progress.step / self._last_step
+        if self._config.time:
+            now = self.seconds
+            left = self._config.time - now - self._closing_seconds()
+            fraction = max(fraction, advance(self.progress.fraction, now - step_began, left))
+        return min(fraction, 1.0)
+
+    def _closing_seconds(self) -> float:
+        """For the last validation, the export and its check, and Python's own start and exit."""
+        return 1.2 + 2.5 * self.progress.validation_seconds + 1e-7 * len(self._learner.optimizer.weights)
+
+    def _record(self) -> None:
+        """The one place where the host waits for the device."""
+        progress, now = self.progress, self.seconds
+        loss = self._team.total(self._recent_loss) / self._recent_tokens
+        speed = self._recent_tokens / (now - self._recorded_at)
+        self._recent_loss.zero_()
+        self._recent_tokens, self._recorded_at = 0, now
+        if self._learner.optimizer.skipped_in_a_row >= MAX_SKIPPED:
+            raise self._diverged()
+        if not self._team.leads:
+            return
+        if not math.isfinite(loss):
+            warn(f"the loss was not a number shortly before step {progress.step}; that update was skipped.")
+        peak = (
+            self._config.muon_learning_rate
+            if self._config.optimizer == "muon"
+            else self._config.learning_rate
+        )
+        self._run.log(
+            step=progress.step,
+            loss=loss,
+            seconds=round(now, 3),
+            target_tokens=progress.target_tokens,
+            learning_rate=peak * self._rate_factor,
+        )
+        self._bar.set_postfix_str(
+            f"step {progress.step}, loss {loss:.2f}, {speed:,.0f} tokens/s", refresh=False
+        )
+        self._bar.update(progress.fraction - self._bar.n)
+
+    def _validate(self) -> Progress:
+        progress, began = self.progress, self.seconds
+        loss, bleu, translations = self._validator(self._learner.model)
+        if not math.isfinite(loss):
+            raise self._diverged()
+        is_best = (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
+        gained = is_best or loss < progress.lowest_loss
+        progress.validations_without_gain = 0 if gained else progress.validations_without_gain + 1
+        progress.lowest_loss = min(progress.lowest_loss, loss)
+        if is_best:
+            progress.best_step, progress.best_bleu, progress.best_loss = progress.step, bleu, loss
+            save_model(self._learner.model, self._bundle)
+
+        sample = progress.validations * 37 % len(translations)
+        note(f"step {progress.step}: dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best else ''}")
+        note(f"    {self._validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
+        self._run.log(step=progress.step, dev_loss=loss, dev_bleu=bleu, seconds=round(self.seconds, 3))
+        progress.validations += 1
+        progress.validation_seconds = self.seconds - began
+        return progress
+
+    def _save(self) -> None:
+        if not self._learner.optimizer.weights.isfinite().all():
+            raise self._diverged()
+        if self._signal and not self.progress.best_step:  # so that even a short run leaves a model to try
+            save_model(self._learner.model, self._bundle)
+        self.progress.seconds = self.seconds
+        self._run.save_checkpoint(self.progress, self._learner.optimizer.state())
+
+    def _diverged(self) -> UserError:
+        return UserError(
+            f"The loss is no longer a number at step {self.progress.step}. What {self._run.folder} has saved is "
+            "intact. Lower train.learning_rate and train.muon_learning_rate, and train again with --overwrite."
+        )
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        def remember(number: int, _frame: object) -> None:
+            if self._signal == number == signal.SIGINT and self._team.size == 1:
+                raise KeyboardInterrupt  # a second Ctrl-C does not wait
+            self._signal = number
+
+        numbers = (
+            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        )
+        previous = {number: signal.signal(number, remember) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+
+def _crossed(before: float, after: float, parts: int) -> bool:
+    """Whether progress has just passed the end of one of `parts` equal parts."""
+    return math.floor(after * parts + 1e-9) > math.floor(before * parts + 1e-9) or after >= 1

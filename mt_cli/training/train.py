@@ -1,0 +1,198 @@
+"""`mt train`, from settings to a finished, exported model."""
+
+import shlex
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+import torch
+
+from mt_cli.bundle import RUNS, Bundle
+from mt_cli.config.loading import Settings, build_config, flatten
+from mt_cli.config.schema import Config
+from mt_cli.console import note, warn
+from mt_cli.convert.weights import new_model
+from mt_cli.corpus.held_out import read_held_out
+from mt_cli.dataset.cache import CachedCorpus, fingerprint
+from mt_cli.dataset.tokens import TokenizedPairs
+from mt_cli.errors import UserError
+from mt_cli.files import write_bytes
+from mt_cli.model.hardware import choose_device, choose_precision
+from mt_cli.training import sizing
+from mt_cli.training.distributed import Team, join_team
+from mt_cli.training.export import export_checked
+from mt_cli.training.feed import Feed
+from mt_cli.training.loop import Loop
+from mt_cli.training.run import Progress, Run, RunRecord
+from mt_cli.training.step import Learner
+from mt_cli.training.validation import Validator
+
+KEPT_WITH_THE_RUN = ("dev.jsonl", "test.jsonl", "dropped.tsv", "audit.json")
+
+
+def train(settings: Settings, out: Path | None, overwrite: bool, started: float | None = None) -> int:
+    """Start a run, or resume it. Returns the exit status."""
+    started = started or time.monotonic()
+    asked = build_config(sizing.provisional(settings))
+    if not asked.data.train:
+        raise UserError(
+            "No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml"
+        )
+    run = Run(out or RUNS / (asked.name or _name_from(asked.data.train[0])))
+    device = choose_device(asked.train.device)
+    dtype = choose_precision(asked.train.precision, device)
+
+    with join_team() as team:
+        data_fingerprint = fingerprint(asked.data)
+        with run.locked() if team.leads else nullcontext():
+            record = team.from_leader(
+                lambda: None if overwrite else _same_run(run, settings, data_fingerprint)
+            )
+            if record and record.finished:
+                if team.leads:
+                    Bundle.load(run.folder)
+                    note(f"{run.folder} is already finished. To train it again, add --overwrite.")
+                    _summarise(run, record.finished)
+                return 0
+
+            corpus = CachedCorpus(asked.data, data_fingerprint)
+            speed = sizing.machine_speed(device, dtype, team.size)
+            record = record or team.from_leader(
+                lambda: _begin(run, settings, corpus, data_fingerprint, speed)
+            )
+            return _train(run, record, corpus, team, device, dtype, started)
+
+
+def _name_from(location: str) -> str:
+    return Path(location).name.partition(".")[0] or "run"
+
+
+def _same_run(run: Run, settings: Settings, data_fingerprint: str) -> RunRecord | None:
+    record = run.read_record()
+    if record and (differences := record.differences(settings, data_fingerprint)):
+        raise UserError(
+            f"{run.folder} holds a run with other settings ({'; '.join(differences[:3])}). "
+            "Use another --out, or add --overwrite to replace it."
+        )
+    return record
+
+
+def _begin(
+    run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float
+) -> RunRecord:
+    """Choose what the user left open. An older run is replaced only now, with the data known to be good."""
+    sized: Settings = {"tokenizer.vocabulary_size": sizing.vocabulary_size(corpus.train_file.stat().st_size)}
+    config = build_config(sizing.provisional(sized | settings))
+    pairs = _tokens(corpus, config)
+    sized |= sizing.size_run(config, settings, pairs.target_tokens, corpus.audit.dev / len(pairs), speed)
+    record = RunRecord(build_config(sized | settings), flatten(Config()) | sized, data_fingerprint)
+    run.begin(record)
+    return record
+
+
+def _tokens(corpus: CachedCorpus, config: Config) -> TokenizedPairs:
+    pairs = corpus.tokens(corpus.vocabulary(config.tokenizer), config.model.max_length)
+    if len(pairs) < corpus.audit.train / 2:
+        raise UserError(
+            f"Only {len(pairs):,} of {corpus.audit.train:,} pairs are under {config.model.max_length} tokens. "
+            "Split the text into sentences, or raise model.max_length."
+        )
+    return pairs
+
+
+def _train(
+    run: Run,
+    record: RunRecord,
+    corpus: CachedCorpus,
+    team: Team,
+    device: torch.device,
+    dtype: torch.dtype,
+    started: float,
+) -> int:
+    config = record.config
+    bundle = Bundle(run.model_folder, config, corpus.vocabulary(config.tokenizer))
+    pairs = _tokens(corpus, config)
+    torch.manual_seed(config.train.seed)
+    learner = Learner(new_model(bundle).to(device), config.train, dtype, team)
+    progress, tensors = team.from_leader(run.load_checkpoint)
+    if tensors:
+        learner.restore(tensors)
+    if team.leads:
+        for name in KEPT_WITH_THE_RUN:
+            write_bytes(run.data_folder / name, (corpus.folder / name).read_bytes())
+        _describe(
+            run,
+            bundle,
+            corpus,
+            pairs,
+            learner,
+            f"{team.size} x {device.type}" if team.size > 1 else device.type,
+            dtype,
+        )
+        if progress.step:
+            note(f"Resuming at step {progress.step}, {progress.fraction:.0%} of the way.")
+
+    feed = Feed(pairs, bundle.vocabulary, config.train, team)
+    if config.train.compile:
+        learner.compile(feed.batches(progress.step)[0][0])
+    dev = read_held_out(corpus.folder / "dev.jsonl")
+    loop = Loop(run, bundle, learner, feed, Validator(bundle, dev), team, progress, started)
+    if config.train.time and loop.seconds > config.train.time and not progress.step:
+        warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
+    signal_number = loop.run()
+    if not team.leads:
+        return 0
+    if signal_number:
+        note(f"Stopped and saved at step {loop.progress.step}. The same command goes on from there.")
+        return 128 + signal_number
+
+    if loop.stopped_early:
+        note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
+    note(export_checked(bundle, dev))
+    loop.progress.seconds = loop.seconds
+    run.finish(record, loop.progress)
+    _summarise(run, loop.progress)
+    return 0
+
+
+def _describe(
+    run: Run,
+    bundle: Bundle,
+    corpus: CachedCorpus,
+    pairs: TokenizedPairs,
+    learner: Learner,
+    device: str,
+    dtype: torch.dtype,
+) -> None:
+    model, train, vocabulary = bundle.config.model, bundle.config.train, bundle.vocabulary
+    note(corpus.audit.summary())
+    if too_long := corpus.audit.train - len(pairs):
+        note(f"Left out {too_long:,} pairs of {model.max_length} tokens or more (model.max_length).")
+    asked = bundle.config.tokenizer.vocabulary_size
+    adapted = "" if len(vocabulary.source) == asked else f", adapted to the corpus from {asked:,}"
+    note(
+        f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target pieces{adapted}."
+    )
+    note(
+        f"Model: width {model.width}, {model.encoder_layers}+{model.decoder_layers} layers, {model.heads} heads, "
+        f"dropout {model.dropout:g}, {len(learner.optimizer.weights) / 1e6:.1f}M weights."
+    )
+    budget = f"{train.steps:,} steps" if train.steps else f"at most {_duration(train.time or 0)}"
+    note(
+        f"Training {run.folder} for {budget} on {device} in {str(dtype).removeprefix('torch.')}, "
+        f"{train.batch_tokens * train.accumulate:,} tokens a step."
+    )
+
+
+def _summarise(run: Run, progress: Progress) -> None:
+    model = shlex.quote(str(run.folder))
+    note(
+        f"Trained {progress.step:,} steps in {_duration(progress.seconds)}. Kept step {progress.best_step:,}: "
+        f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}. Next:\n"
+        f'    mt translate --model {model} "The dog runs fast"\n'
+        f"    mt eval --model {model} --bleu"
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -1,0 +1,1 @@
+"""The one text pipeline, above both engines."""

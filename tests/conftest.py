@@ -1,0 +1,63 @@
+import io
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).parent.parent
+TOY = ROOT / "data/toy"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def run_mt(*arguments, stdin=b""):
+    """The real command, in this process, which saves importing torch again. A traceback fails the test."""
+    from mt_cli.cli.main import main
+
+    given, out, err = (
+        io.TextIOWrapper(io.BytesIO(content), "utf-8", write_through=True) for content in (stdin, b"", b"")
+    )
+    status = 0
+    with (
+        mock.patch.multiple(sys, argv=["mt", *map(str, arguments)], stdin=given, stdout=out, stderr=err),
+        mock.patch("mt_cli.STARTED", None),
+    ):
+        try:
+            main()
+        except SystemExit as exit:
+            status = exit.code or 0
+    return Outcome(status, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with mock.patch.dict(os.environ, MT_CACHE=str(tmp_path_factory.mktemp("cache"))):
+        os.environ.pop("MT_MODEL", None)
+        yield
+
+
+@pytest.fixture(scope="session")
+def mt():
+    return run_mt
+
+
+@pytest.fixture(scope="session")
+def toy_run(tmp_path_factory, private_cache):
+    """`mt train --config base.yaml`, once. Tests that change it take a copy. MT_TOY_RUN names one to reuse."""
+    if ready := os.environ.get("MT_TOY_RUN"):
+        return Path(ready)
+    folder = tmp_path_factory.mktemp("toy") / "base"
+    outcome = run_mt("train", "--config", "base.yaml", "--out", folder)
+    assert outcome.status == 0, outcome.err
+    return folder
