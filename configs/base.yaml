@@ -8,3 +8,4 @@ data:
   test: ../data/toy/test.tsv
 train:
   steps: 400
+  batch_tokens: 768

@@ -128,17 +128,13 @@ def _find(model: str | os.PathLike[str] | None) -> Path:
             raise damaged(folder / MANIFEST, "it is missing")
     if (RUNS / path / IN_RUN).is_dir():
         raise UserError(f"No model in {path}. Did you mean --model {RUNS / path}?")
-    raise UserError(
-        f"No model in {path}. Give a run's folder or an exported one, or make one with `mt train`."
-    )
+    raise UserError(f"No model in {path}. Give a run's folder or an exported one, or make one with `mt train`.")
 
 
 def _newest_run() -> Path:
     bundles = {path.parent for name in (MANIFEST, WEIGHTS) for path in RUNS.glob(f"*/{IN_RUN}/{name}")}
     if not bundles:
-        raise UserError(
-            "No trained model under runs/. Run `mt train --config base.yaml` first, or give --model."
-        )
+        raise UserError("No trained model under runs/. Run `mt train --config base.yaml` first, or give --model.")
     newest = max(bundles, key=lambda folder: max(path.stat().st_mtime for path in folder.glob("model.*")))
     if len(bundles) > 1:
         note(f"Using {newest.parent}, the newest of {len(bundles)} runs.")

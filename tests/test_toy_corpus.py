@@ -38,9 +38,7 @@ def test_demo_sentence_is_held_out() -> None:
 
 def test_train_holds_the_parts_of_the_demo_sentence() -> None:
     train = read_pairs("train")
-    assert (
-        sum(english.endswith(" runs fast") and chinese.endswith("跑得快") for english, chinese in train) >= 10
-    )
+    assert sum(english.endswith(" runs fast") and chinese.endswith("跑得快") for english, chinese in train) >= 10
     assert sum(english.startswith("The dog ") and "得" in chinese for english, chinese in train) >= 20
 
 

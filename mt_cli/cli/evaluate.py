@@ -15,12 +15,8 @@ def command(
     chrf: Annotated[bool, typer.Option("--chrf", help="chrF.")] = False,
     ter: Annotated[bool, typer.Option("--ter", help="TER.")] = False,
     model: options.Model = None,
-    test: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Default: the run's held-out pairs.")
-    ] = None,
-    hyp: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Score this output, a line a pair.")
-    ] = None,
+    test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Default: the run's held-out pairs.")] = None,
+    hyp: Annotated[Path | None, typer.Option(metavar="FILE", help="Score this output, a line a pair.")] = None,
     beam: options.Beam = None,
     engine: options.Engine = "auto",
     as_json: options.Json = False,

@@ -10,13 +10,9 @@ from mt_cli.console import note
 
 
 def command(
-    output: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: renew the model's own export.")
-    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: renew the model's own export.")] = None,
     model: options.Model = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an export that is in --output.")
-    ] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export that is in --output.")] = False,
 ) -> None:
     """Write a model into a folder that stands alone, with a checked CTranslate2 export and a model card."""
     from mt_cli.bundle import Bundle

@@ -9,30 +9,16 @@ import mt_cli
 
 
 def command(
-    config: Annotated[
-        str | None, typer.Option(metavar="FILE", help="A YAML config, such as base.yaml.")
-    ] = None,
-    data: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="A corpus: file, folder or address.")
-    ] = None,
-    dev: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")
-    ] = None,
-    test: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")
-    ] = None,
+    config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config, such as base.yaml.")] = None,
+    data: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A corpus: file, folder or address.")] = None,
+    dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")] = None,
+    test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")] = None,
     time: Annotated[str | None, typer.Option(metavar="5m", help="Time for the whole command.")] = None,
     steps: Annotated[int | None, typer.Option(metavar="N", help="Updates, in place of --time.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the weights and the batches.")] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Of the data. Default: detected.")
-    ] = None,
-    assignments: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")
-    ] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of the data. Default: detected.")] = None,
+    assignments: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run that is in --out.")] = False,
 ) -> None:
     """Train a model on a parallel corpus. The same command again resumes it."""

@@ -20,18 +20,12 @@ WARNINGS_SHOWN = 10
 
 
 def command(
-    texts: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")
-    ] = None,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")] = None,
     model: options.Model = None,
-    input_file: Annotated[
-        Path | None, typer.Option("--input", metavar="FILE", help="A file to translate.")
-    ] = None,
+    input_file: Annotated[Path | None, typer.Option("--input", metavar="FILE", help="A file to translate.")] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     beam: options.Beam = None,
-    nbest: Annotated[
-        int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")
-    ] = 1,
+    nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,
     engine: options.Engine = "auto",
     as_json: options.Json = False,
 ) -> None:
@@ -70,9 +64,7 @@ def _chunks(texts: list[str] | None, input_file: Path | None) -> Iterable[list[s
     elif input_file:
         from mt_cli.corpus.reading import read_lines
 
-        total = (
-            sum(1 for _ in read_lines(input_file)) if sys.stderr.isatty() and input_file.is_file() else None
-        )
+        total = sum(1 for _ in read_lines(input_file)) if sys.stderr.isatty() and input_file.is_file() else None
         with progress_bar(total=total, unit=" lines") as bar:
             for chunk in in_chunks(read_lines(input_file)):
                 yield chunk
@@ -89,6 +81,4 @@ def _render(result: "Translation", as_json: bool) -> bytes:
         return "\t".join(alternative.text for alternative in result.nbest).encode()
     import msgspec
 
-    return msgspec.json.encode(
-        result._asdict() | {"nbest": [alternative._asdict() for alternative in result.nbest]}
-    )
+    return msgspec.json.encode(result._asdict() | {"nbest": [alternative._asdict() for alternative in result.nbest]})

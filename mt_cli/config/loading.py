@@ -25,9 +25,7 @@ SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 _PACKAGE = Path(__file__).parent.parent
 # In a wheel the configs are inside the package; in a checkout they are beside it.
-SHIPPED_CONFIGS = (
-    _PACKAGE / "shipped/configs" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "configs"
-)
+SHIPPED_CONFIGS = _PACKAGE / "shipped/configs" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent / "configs"
 
 
 def load_settings(config_name: str | None, assignments: Iterable[str], options: Settings) -> Settings:
@@ -93,9 +91,7 @@ class _StrictLoader(yaml.BaseLoader):
         keys = [key.value for key, _ in node.value]
         for index, (key, _) in enumerate(node.value):
             if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(
-                    problem=f"`{key.value}` is given twice", problem_mark=key.start_mark
-                )
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
 
 
@@ -138,18 +134,10 @@ def _normalised(settings: Settings, folder: Path, origin: str) -> Settings:
         elif key == "train.time":
             value = parse_duration(str(value))
         elif key in PATH_KEYS:
-            value = [
-                _located(str(item), folder)
-                for item in (value if isinstance(value, list) else [value])
-                if item
-            ]
+            value = [_located(str(item), folder) for item in (value if isinstance(value, list) else [value]) if item]
         elif isinstance(defaults[key], bool) and isinstance(value, str):
             value = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
-        elif (
-            isinstance(value, str)
-            and re.fullmatch(r"\.\d+|\d+(_\d+)+", value)
-            and key not in ("name", "note")
-        ):
+        elif isinstance(value, str) and re.fullmatch(r"\.\d+|\d+(_\d+)+", value) and key not in ("name", "note"):
             value = float(value)  # `.1` and `10_000` are numbers in YAML, but not to the schema's parser
         result[key] = value
     return result
@@ -166,9 +154,7 @@ def _unknown_key(key: str, known: list[str]) -> str:
         return f"{key!r} has a full-width space or colon. Use the ASCII ones."
     if key in Config.__struct_fields__:
         example = next(name for name in known if name.startswith(f"{key}."))
-        return (
-            f"`{key}` is a section. Put `key: value` lines under it, with an ASCII colon, as for {example}."
-        )
+        return f"`{key}` is a section. Put `key: value` lines under it, with an ASCII colon, as for {example}."
 
     def likeness(name: str) -> float:
         views = ((key, name), (key.rpartition(".")[2], name.rpartition(".")[2]))

@@ -20,9 +20,7 @@ def load_model(bundle: Bundle) -> Transformer:
     except SafetensorError as error:
         raise damaged(bundle.weights, error) from None
     except RuntimeError:
-        raise damaged(
-            bundle.weights, "its weights do not fit the model that the manifest describes"
-        ) from None
+        raise damaged(bundle.weights, "its weights do not fit the model that the manifest describes") from None
     return model.eval()
 
 

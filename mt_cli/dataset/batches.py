@@ -49,9 +49,7 @@ class SubwordDropout:
 
     def __init__(self, tokenizer: Tokenizer, rate: float) -> None:
         self._rate = rate
-        self._halves = (
-            np.array([halves or (-1, -1) for halves in tokenizer.halves()]) if rate else np.empty(0)
-        )
+        self._halves = np.array([halves or (-1, -1) for halves in tokenizer.halves()]) if rate else np.empty(0)
 
     def __call__(self, sentences: Sentences, random: np.random.Generator) -> Sentences:
         if not self._rate:

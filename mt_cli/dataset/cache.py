@@ -28,9 +28,7 @@ def fingerprint(data: DataConfig) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    return _digest(
-        [[content(path) for path in local_files(files)] for files in (data.train, data.dev, data.test)]
-    )
+    return _digest([[content(path) for path in local_files(files)] for files in (data.train, data.dev, data.test)])
 
 
 class CachedCorpus:
@@ -38,9 +36,7 @@ class CachedCorpus:
         # The code is part of the key, so an upgrade never trains on what older rules made.
         code = [path.read_bytes() for part in ("corpus", "text", "dataset") for path in _sources(part)]
         root = cache_folder() / "corpora"
-        self.folder = _cached(
-            root / _digest(data, data_fingerprint, code), lambda to: prepare_corpus(data, to)
-        )
+        self.folder = _cached(root / _digest(data, data_fingerprint, code), lambda to: prepare_corpus(data, to))
         self.folder.touch()
         self.audit = load_audit(self.folder)
         self.train_file = self.folder / "train.tsv"
@@ -53,9 +49,7 @@ class CachedCorpus:
     def tokens(self, vocabulary: Vocabulary, max_length: int) -> TokenizedPairs:
         folder = self.folder / f"tokens-{_digest(vocabulary.files(), max_length)}"
         blocks = read_blocks(self.train_file)
-        return TokenizedPairs.open(
-            _cached(folder, lambda to: write_tokens(blocks, vocabulary, max_length, to))
-        )
+        return TokenizedPairs.open(_cached(folder, lambda to: write_tokens(blocks, vocabulary, max_length, to)))
 
 
 def _sources(package: str) -> list[Path]:
@@ -86,9 +80,7 @@ def _cached(folder: Path, build: Callable[[Path], object]) -> Path:
 
 
 def _prune(root: Path) -> None:
-    folders = sorted(
-        (path for path in root.iterdir() if path.is_dir()), key=lambda path: -path.stat().st_mtime
-    )
+    folders = sorted((path for path in root.iterdir() if path.is_dir()), key=lambda path: -path.stat().st_mtime)
     for folder in folders[CORPORA_KEPT:]:
         try:
             with _lock(folder).acquire(timeout=0):

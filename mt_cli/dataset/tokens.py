@@ -56,9 +56,7 @@ class TokenizedPairs:
         return int(self.lengths[:, 1].sum())
 
     def take(self, pairs: Ints) -> tuple[Sentences, Sentences]:
-        source, target = (
-            _gather(self._ids, self._starts[pairs, side], self.lengths[pairs, side]) for side in (0, 1)
-        )
+        source, target = (_gather(self._ids, self._starts[pairs, side], self.lengths[pairs, side]) for side in (0, 1))
         return source, target
 
     @classmethod

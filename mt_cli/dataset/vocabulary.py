@@ -47,9 +47,7 @@ def learn_vocabulary(corpus: Path, config: TokenizerConfig) -> Vocabulary:
         source = Tokenizer(model, [*written, *(piece for piece in pieces if piece not in used)])
         target = Tokenizer(model, written)
     else:
-        source, target = (
-            Tokenizer(*_learn_pieces(side, config.vocabulary_size)) for side in (sources, targets)
-        )
+        source, target = (Tokenizer(*_learn_pieces(side, config.vocabulary_size)) for side in (sources, targets))
     return Vocabulary(source, target, KnownWords.of(words))
 
 

@@ -28,9 +28,7 @@ class Ct2Engine:
             max_queued_batches=-1,
         )
 
-    def search(
-        self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
-    ) -> list[list[Hypothesis]]:
+    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
         source, target = self._vocabulary.source, self._vocabulary.target
         fair_share = -(-sum(map(len, sources)) // self._workers)
         pending = []

@@ -16,9 +16,7 @@ class Hypothesis(NamedTuple):
 class Engine(Protocol):
     name: str
 
-    def search(
-        self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
-    ) -> list[list[Hypothesis]]:
+    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
         """Up to `nbest` hypotheses for each source (closed by the end symbol), the best first."""
 
 

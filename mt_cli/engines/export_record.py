@@ -27,10 +27,6 @@ def current_record(folder: Path) -> ExportRecord | None:
     """None if the export is missing, damaged, or was made from other weights."""
     try:
         record = msgspec.json.decode((folder / EXPORT_FOLDER / RECORD).read_bytes(), type=ExportRecord)
-        return (
-            record
-            if all(checksum(folder / name) == value for name, value in record.checksums.items())
-            else None
-        )
+        return record if all(checksum(folder / name) == value for name, value in record.checksums.items()) else None
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         return None

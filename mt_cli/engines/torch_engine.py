@@ -24,18 +24,14 @@ class TorchEngine:
         self.target = target
 
     @torch.inference_mode()
-    def search(
-        self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
-    ) -> list[list[Hypothesis]]:
+    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
         device = self.model.source_embedding.device
         results: list[list[Hypothesis]] = [[] for _ in sources]
         for indices, limit in batches_by_length(sources, BATCH_TOKENS // decoding.beam):
             source = padded([sources[index] for index in indices], device)
             stepper = ModelStepper(self.model, source, decoding.beam, self.target)
             starts = torch.full((len(indices),), self.target.start, device=device)
-            found = beam_search(
-                stepper, starts, self.target.end, decoding.beam, limit, decoding.length_penalty
-            )
+            found = beam_search(stepper, starts, self.target.end, decoding.beam, limit, decoding.length_penalty)
             for index, hypotheses in zip(indices, found, strict=True):
                 results[index] = [Hypothesis(*hypothesis) for hypothesis in hypotheses[:nbest]]
         return results
@@ -50,9 +46,7 @@ class ModelStepper:
         self._cache = DecoderCache(len(source.ids), beam, source.ids.device)
         self._position = 0
         self._banned = source.ids.new_tensor(target.never_written)
-        self._banned_first = source.ids.new_tensor(
-            [*target.never_written, target.end]
-        )  # no empty translation
+        self._banned_first = source.ids.new_tensor([*target.never_written, target.end])  # no empty translation
 
     def step(self, tokens: Tensor) -> Tensor:
         newest = Tokens(tokens, tokens.new_full((1, 1), self._position), torch.ones_like(tokens))

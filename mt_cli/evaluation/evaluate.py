@@ -44,20 +44,14 @@ def evaluate(
         translator = Translator(bundle, open_engine(bundle, engine))
         hypotheses = [result.text for result in translator.translate([pair.source for pair in pairs], beam)]
 
-    scored = [
-        (text, pair.target) for text, pair in zip(hypotheses, pairs, strict=True) if pair.target.strip()
-    ]
+    scored = [(text, pair.target) for text, pair in zip(hypotheses, pairs, strict=True) if pair.target.strip()]
     if not scored:
-        raise UserError(
-            f"{name} has no pairs to score. Give a file with a source and a reference on each line."
-        )
+        raise UserError(f"{name} has no pairs to score. Give a file with a source and a reference on each line.")
     if blank := len(pairs) - len(scored):
         warn(f"{name}: {blank} lines have no reference, and are left out.")
     texts, references = zip(*scored, strict=True)
     chinese = data.direction == "en-zh"
-    return Evaluation(
-        name, len(scored), {metric: score(metric, texts, references, chinese) for metric in metrics}
-    )
+    return Evaluation(name, len(scored), {metric: score(metric, texts, references, chinese) for metric in metrics})
 
 
 def score_translator(
@@ -66,9 +60,7 @@ def score_translator(
     """The scores, and the translations that earned them."""
     texts = [result.text for result in translator.translate([pair.source for pair in pairs], beam)]
     chinese = translator.bundle.config.data.direction == "en-zh"
-    return {
-        metric: score(metric, texts, [pair.target for pair in pairs], chinese) for metric in metrics
-    }, texts
+    return {metric: score(metric, texts, [pair.target for pair in pairs], chinese) for metric in metrics}, texts
 
 
 def _held_out_test(bundle: Bundle) -> list[Pair]:
@@ -82,7 +74,5 @@ def _read_hypotheses(path: Path, count: int, test_name: str) -> list[str]:
     while len(lines) > count and not lines[-1].strip():  # an editor's blank last line
         lines.pop()
     if len(lines) != count:
-        raise UserError(
-            f"{path} has {len(lines):,} lines, but {test_name} has {count:,} pairs. Give one line a pair."
-        )
+        raise UserError(f"{path} has {len(lines):,} lines, but {test_name} has {count:,} pairs. Give one line a pair.")
     return lines

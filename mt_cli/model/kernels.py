@@ -41,9 +41,7 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         x, weight = ctx.saved_tensors
-        return times_transposed(gradient, weight.T), weight_gradient(
-            gradient.flatten(0, -2), x.flatten(0, -2)
-        )
+        return times_transposed(gradient, weight.T), weight_gradient(gradient.flatten(0, -2), x.flatten(0, -2))
 
 
 def weight_gradient(gradient: Tensor, x: Tensor) -> Tensor:

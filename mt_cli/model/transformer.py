@@ -57,14 +57,10 @@ class Transformer(nn.Module):
         memory: Tensor = self.encoder_norm(x)
         return memory
 
-    def decode(
-        self, target: Tokens, source: Tokens, memory: Tensor, cache: DecoderCache | None = None
-    ) -> Tensor:
+    def decode(self, target: Tokens, source: Tokens, memory: Tensor, cache: DecoderCache | None = None) -> Tensor:
         """With a cache, `target` is only the newest token of each hypothesis: the rest is remembered."""
         x = self.embed(target, self.target_embedding)  # [B, T, D]
-        own_past = (
-            masks.look_ahead(target, x.dtype) if cache is None else masks.lineage(cache.grow(), x.dtype)
-        )
+        own_past = masks.look_ahead(target, x.dtype) if cache is None else masks.lineage(cache.grow(), x.dtype)
         itself = Context(target, target, own_past, self._rotation(target), cache)
         across = Context(target, source, masks.padding(target, source, x.dtype), None, cache)
         for layer in self.decoder:

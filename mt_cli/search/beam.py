@@ -58,9 +58,7 @@ def beam_search(
 
         totals, going_on = scores.masked_fill(ends, -torch.inf).topk(beam, dim=1)
         parents, tokens = parents.gather(1, going_on), tokens.gather(1, going_on)
-        history = torch.cat(
-            (history.gather(1, parents[:, :, None].expand_as(history)), tokens[:, :, None]), dim=2
-        )
+        history = torch.cat((history.gather(1, parents[:, :, None].expand_as(history)), tokens[:, :, None]), dim=2)
         if beam > 1:
             stepper.reorder(parents)
 
@@ -75,9 +73,7 @@ def beam_search(
     return [sorted(hypotheses, key=lambda hypothesis: -hypothesis[1]) for hypotheses in found]
 
 
-def _best_continuations(
-    log_probabilities: Tensor, totals: Tensor, count: int
-) -> tuple[Tensor, Tensor, Tensor]:
+def _best_continuations(log_probabilities: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
     """The `count` best of each sentence's beam x V candidates: scores, parents and tokens, each [B, count].
 
     `topk` is slow on a CPU and `amax` is fast. The best candidates can only lie in the blocks of columns with

@@ -51,8 +51,7 @@ class Tokenizer:
             return [self.encode(text) for text in texts]
         cut = self._cutter.encode([with_leading_space(text) for text in texts])
         return [
-            self.encode(text) if SPACE in text else self._renumber(ids)
-            for text, ids in zip(texts, cut, strict=True)
+            self.encode(text) if SPACE in text else self._renumber(ids) for text, ids in zip(texts, cut, strict=True)
         ]
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -68,9 +67,7 @@ class Tokenizer:
             if not known:
                 return None
             # Byte-pair encoding numbers its merges in order; single characters come last, but need no merge.
-            left, right = min(
-                known, key=lambda pair: max(self._cutter.piece_to_id(p) * (len(p) > 1) for p in pair)
-            )
+            left, right = min(known, key=lambda pair: max(self._cutter.piece_to_id(p) * (len(p) > 1) for p in pair))
             return self.ids[left], self.ids[right]
 
         return [cut(piece) for piece in self.pieces]
@@ -107,9 +104,7 @@ class _Spellings(dict[int, tuple[int, ...]]):
         spelling: tuple[int, ...] = ()
         while rest:
             size = next((size for size in range(len(rest), 0, -1) if rest[:size] in self._ids), 0)
-            spelling += (
-                (self._ids[rest[:size]],) if size else _as_bytes(rest[0].replace(SPACE, " "), self._ids)
-            )
+            spelling += (self._ids[rest[:size]],) if size else _as_bytes(rest[0].replace(SPACE, " "), self._ids)
             rest = rest[max(size, 1) :]
         self[index] = spelling
         return spelling

@@ -63,9 +63,7 @@ def join_team() -> Iterator[Team]:
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-    distributed.init_process_group(
-        backend, timeout=timedelta(hours=2)
-    )  # the leader may be reading a huge corpus
+    distributed.init_process_group(backend, timeout=timedelta(hours=2))  # the leader may be reading a huge corpus
     try:
         yield Team(distributed.get_rank(), size)
     finally:

@@ -39,9 +39,7 @@ def export_checked(bundle: Bundle, dev: Sequence[Pair]) -> str:
             return score_translator(Translator(bundle, engine), dev, beam=1)[0]["bleu"].value
 
         exact = convert("float32")
-        sources = [
-            pair.source for pair in dev[:: 1 + len(dev) // COMPARED_SENTENCES]
-        ] or SENTENCES_WITHOUT_DEV
+        sources = [pair.source for pair in dev[:: 1 + len(dev) // COMPARED_SENTENCES]] or SENTENCES_WITHOUT_DEV
         _require_same_output(bundle, TorchEngine(model, vocabulary.target), exact, sources)
         chosen, reason = "float32", "which matches torch"
         if dev and bundle.config.decoding.int8:
@@ -58,9 +56,7 @@ def export_checked(bundle: Bundle, dev: Sequence[Pair]) -> str:
 def _require_same_output(bundle: Bundle, original: Engine, exported: Engine, texts: Sequence[str]) -> None:
     tokenizer, room = bundle.vocabulary.source, min(bundle.config.model.max_length, 32) - 1
     sources = [[*tokenizer.encode(text)[:room], tokenizer.end] for text in texts]
-    expected, found = (
-        engine.search(sources, DecodingConfig(beam=1), nbest=1) for engine in (original, exported)
-    )
+    expected, found = (engine.search(sources, DecodingConfig(beam=1), nbest=1) for engine in (original, exported))
     agreeing = sum(
         ours.ids == theirs.ids and abs(ours.score - theirs.score) <= SCORE_TOLERANCE
         for (ours,), (theirs,) in zip(expected, found, strict=True)

@@ -11,9 +11,7 @@ from mt_cli.training.distributed import Team
 
 
 class Feed:
-    def __init__(
-        self, pairs: TokenizedPairs, vocabulary: Vocabulary, config: TrainConfig, team: Team
-    ) -> None:
+    def __init__(self, pairs: TokenizedPairs, vocabulary: Vocabulary, config: TrainConfig, team: Team) -> None:
         self._pairs, self._config, self._team = pairs, config, team
         self._order = BatchOrder(pairs, config.batch_tokens, config.seed)
         self._start = vocabulary.target.start

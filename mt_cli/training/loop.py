@@ -110,9 +110,7 @@ class Loop:
         if not (isinstance(error, MemoryError) or "out of memory" in said or "can't allocate memory" in said):
             raise error
         if self._pieces >= MAX_PIECES or self._team.size > 1:  # the others are already summing gradients
-            raise UserError(
-                "Out of memory. Lower train.batch_tokens and raise train.accumulate to match."
-            ) from None
+            raise UserError("Out of memory. Lower train.batch_tokens and raise train.accumulate to match.") from None
         self._pieces *= 2
         warn(f"out of memory, so each batch now goes through in {self._pieces} pieces.")
 
@@ -141,11 +139,7 @@ class Loop:
             return
         if not math.isfinite(loss):
             warn(f"the loss was not a number shortly before step {progress.step}; that update was skipped.")
-        peak = (
-            self._config.muon_learning_rate
-            if self._config.optimizer == "muon"
-            else self._config.learning_rate
-        )
+        peak = self._config.muon_learning_rate if self._config.optimizer == "muon" else self._config.learning_rate
         self._run.log(
             step=progress.step,
             loss=loss,
@@ -153,9 +147,7 @@ class Loop:
             target_tokens=progress.target_tokens,
             learning_rate=peak * self._rate_factor,
         )
-        self._bar.set_postfix_str(
-            f"step {progress.step}, loss {loss:.2f}, {speed:,.0f} tokens/s", refresh=False
-        )
+        self._bar.set_postfix_str(f"step {progress.step}, loss {loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
         self._bar.update(progress.fraction - self._bar.n)
 
     def _validate(self) -> Progress:
@@ -200,9 +192,7 @@ class Loop:
                 raise KeyboardInterrupt  # a second Ctrl-C does not wait
             self._signal = number
 
-        numbers = (
-            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        )
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         previous = {number: signal.signal(number, remember) for number in numbers}
         try:
             yield

@@ -14,9 +14,7 @@ from mt_cli.model.kernels import linear, times_transposed, weight_gradient
 CPU_CHUNK, GPU_CHUNK = 1 << 22, 1 << 27  # logits at a time; on a CPU they should stay in its cache
 
 
-def summed_loss(
-    decoded: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
-) -> Tensor:
+def summed_loss(decoded: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float) -> Tensor:
     """`cross_entropy(decoded @ weight.T + bias, labels, label_smoothing=smoothing, reduction="sum")`."""
     loss: Tensor = _SummedLoss.apply(decoded, weight, bias, labels, smoothing)
     return loss

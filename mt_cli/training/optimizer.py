@@ -24,9 +24,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     for index, (a, b, c) in enumerate(NEWTON_SCHULZ):
         gram = x.mT @ x if tall else x @ x.mT  # over the shorter side
         scale = None
-        if (
-            index == 0
-        ):  # this bounds the largest singular value more tightly than x's own norm: it saves steps
+        if index == 0:  # this bounds the largest singular value more tightly than x's own norm: it saves steps
             bound = torch.linalg.vector_norm(gram.float(), dim=(1, 2), keepdim=True).clamp(min=1e-30)
             gram.mul_(bound.reciprocal().to(x.dtype))
             scale = bound.rsqrt().to(x.dtype)
@@ -47,10 +45,7 @@ def flatten_parameters(parameters: Sequence[nn.Parameter], dtype: torch.dtype) -
 
 
 def _views(flat: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
-    return [
-        part.view(tensor.shape)
-        for part, tensor in zip(flat.split([t.numel() for t in like]), like, strict=True)
-    ]
+    return [part.view(tensor.shape) for part, tensor in zip(flat.split([t.numel() for t in like]), like, strict=True)]
 
 
 class Optimizer:
@@ -105,9 +100,7 @@ class Optimizer:
         adam_rate = good * rate_factor * config.learning_rate
         muon_rate = good * rate_factor * config.muon_learning_rate
         if config.weight_decay:
-            self.weights[: self._decayed].mul_(
-                1 - config.weight_decay * (muon_rate if self._muon_size else adam_rate)
-            )
+            self.weights[: self._decayed].mul_(1 - config.weight_decay * (muon_rate if self._muon_size else adam_rate))
         self._muon(muon_rate, good)
         self._adam(adam_rate, good)
 
@@ -117,13 +110,9 @@ class Optimizer:
             part = slice(start, start := start + math.prod(stack))
             gradient, momentum = self._gradient[part], self._momentum[part]
             momentum.lerp_(gradient, good * (1 - MUON_MOMENTUM))
-            direction = orthogonalise(
-                gradient.lerp_(momentum, MUON_MOMENTUM).view(stack).to(self._dtype)
-            )  # Nesterov
+            direction = orthogonalise(gradient.lerp_(momentum, MUON_MOMENTUM).view(stack).to(self._dtype))  # Nesterov
             gradient.copy_(direction.flatten())
-            self.weights[part].addcmul_(
-                gradient, rate, value=-0.2 * math.sqrt(max(stack[1:]))
-            )  # AdamW's size
+            self.weights[part].addcmul_(gradient, rate, value=-0.2 * math.sqrt(max(stack[1:])))  # AdamW's size
 
     def _adam(self, rate: Tensor, good: Tensor) -> None:
         part = slice(self._muon_size, None)
@@ -133,6 +122,4 @@ class Optimizer:
         momentum.lerp_(gradient, good * (1 - beta1))
         self._square.lerp_(gradient.square_(), good * (1 - beta2))
         spread = torch.sqrt(self._square, out=gradient).add_(self._config.adam_epsilon * correction2)
-        self.weights[part].addcmul_(
-            torch.div(momentum, spread, out=spread), rate * correction2 / correction1, value=-1
-        )
+        self.weights[part].addcmul_(torch.div(momentum, spread, out=spread), rate * correction2 / correction1, value=-1)

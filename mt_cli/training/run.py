@@ -82,17 +82,13 @@ class Run:
     def locked(self) -> Iterator[None]:
         """The system drops the lock with the process, so a killed run leaves none behind."""
         if self.folder.exists() and not self._is_ours():
-            raise UserError(
-                f"{self.folder} holds other files, and is not a run. Give a new folder with --out."
-            )
+            raise UserError(f"{self.folder} holds other files, and is not a run. Give a new folder with --out.")
         self.folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.folder / LOCK)
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            raise UserError(
-                f"Another mt train is writing {self.folder}. Wait for it, or use another --out."
-            ) from None
+            raise UserError(f"Another mt train is writing {self.folder}. Wait for it, or use another --out.") from None
         try:
             for partial in self.folder.rglob(f".*{PARTIAL_SUFFIX}"):  # what a kill in mid-write left
                 _remove(partial)

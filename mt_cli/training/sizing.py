@@ -21,9 +21,7 @@ def vocabulary_size(corpus_bytes: int) -> int:
     return min(32000, 100 * math.ceil(corpus_bytes**0.45 / 10))
 
 
-def size_run(
-    config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: float
-) -> Settings:
+def size_run(config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: float) -> Settings:
     budget = {} if config.train.steps else {"train.time": 30}
     return {"model.width": 128, "model.feed_forward": 512, "train.validations": 2, **budget}
 

@@ -48,9 +48,7 @@ def export_standalone(bundle: Bundle, output: Path, overwrite: bool) -> str:
         copy.save(bundle.weights.read_bytes())
         outcome = export_checked(copy, _dev(bundle))
         old_card = bundle.folder / CARD  # an export of an export has no data to score on
-        write_bytes(
-            copy.folder / CARD, old_card.read_bytes() if old_card.is_file() else _card(bundle, copy).encode()
-        )
+        write_bytes(copy.folder / CARD, old_card.read_bytes() if old_card.is_file() else _card(bundle, copy).encode())
         output.mkdir(exist_ok=True)
         for path in copy.folder.iterdir():  # one by one, so that the user's own files there stay
             shutil.rmtree(output / path.name, ignore_errors=True)
@@ -74,9 +72,7 @@ def _card(original: Bundle, copy: Bundle) -> str:
     config, record = copy.config, current_record(copy.folder)
     assert record
     languages = "English to Chinese" if config.data.direction == "en-zh" else "Chinese to English"
-    settings = yaml.safe_dump(
-        msgspec.json.decode(msgspec.json.encode(config)), sort_keys=False, allow_unicode=True
-    )
+    settings = yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(config)), sort_keys=False, allow_unicode=True)
     data, scores = "The run's data were not at hand.", "Not measured: the run's test set was not at hand."
     if (test := original.held_out("test")).is_file():
         data = load_audit(test.parent).summary()
@@ -84,9 +80,7 @@ def _card(original: Bundle, copy: Bundle) -> str:
         found, _ = score_translator(Translator.load(copy.folder, "ct2"), pairs, None, ("bleu", "chrf"))
         rows = (f"- {LABELS[name]} {value:.2f} `{signature}`" for name, (value, signature) in found.items())
         scores = f"On {len(pairs):,} test pairs, at beam {config.decoding.beam}:\n\n" + "\n".join(rows)
-    indented = "".join(
-        f"    {line}\n" for line in settings.splitlines()
-    )  # a code block that no name can close
+    indented = "".join(f"    {line}\n" for line in settings.splitlines())  # a code block that no name can close
     return (
         f"# {languages} translation model\n\n"
         f"A Transformer trained with mt. `ct2/` holds it for CTranslate2, in {record.compute_type}.\n\n"

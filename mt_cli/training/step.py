@@ -29,9 +29,7 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         model = self.model
         decoded = model(self._tokens(batch.source), self._tokens(batch.target))
-        return summed_loss(
-            decoded, model.output_weight, model.output_bias, self._tensor(batch.labels), self.smoothing
-        )
+        return summed_loss(decoded, model.output_weight, model.output_bias, self._tensor(batch.labels), self.smoothing)
 
     def _tokens(self, side: PackedSide) -> PackedTokens:
         ids, positions, sentences, token_in_slot, slot_of_token = map(self._tensor, side)
@@ -74,9 +72,7 @@ class Learner:
             wait = isinstance(self._forward, nn.parallel.DistributedDataParallel) and index < len(batches)
             with self._forward.no_sync() if wait else nullcontext():  # type: ignore[operator]
                 loss = self._forward(batch)
-                (
-                    loss * (self._team.size / team_tokens)
-                ).backward()  # DistributedDataParallel divides by the size
+                (loss * (self._team.size / team_tokens)).backward()  # DistributedDataParallel divides by the size
             total += loss.detach()
         return total
 
@@ -95,9 +91,7 @@ class Learner:
         except Exception as error:  # the compiler's failures share no narrower base
             for layer in layers:
                 vars(layer).pop("forward", None)
-            note(
-                f"torch.compile does not work here ({type(error).__name__}), so training goes on without it."
-            )
+            note(f"torch.compile does not work here ({type(error).__name__}), so training goes on without it.")
 
     def _clear_gradients(self) -> None:
         for parameter in self._parameters:

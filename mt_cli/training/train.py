@@ -35,9 +35,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
     started = started or time.monotonic()
     asked = build_config(sizing.provisional(settings))
     if not asked.data.train:
-        raise UserError(
-            "No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml"
-        )
+        raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
     run = Run(out or RUNS / (asked.name or _name_from(asked.data.train[0])))
     device = choose_device(asked.train.device)
     dtype = choose_precision(asked.train.precision, device)
@@ -45,9 +43,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
     with join_team() as team:
         data_fingerprint = fingerprint(asked.data)
         with run.locked() if team.leads else nullcontext():
-            record = team.from_leader(
-                lambda: None if overwrite else _same_run(run, settings, data_fingerprint)
-            )
+            record = team.from_leader(lambda: None if overwrite else _same_run(run, settings, data_fingerprint))
             if record and record.finished:
                 if team.leads:
                     Bundle.load(run.folder)
@@ -57,9 +53,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
 
             corpus = CachedCorpus(asked.data, data_fingerprint)
             speed = sizing.machine_speed(device, dtype, team.size)
-            record = record or team.from_leader(
-                lambda: _begin(run, settings, corpus, data_fingerprint, speed)
-            )
+            record = record or team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed))
             return _train(run, record, corpus, team, device, dtype, started)
 
 
@@ -77,9 +71,7 @@ def _same_run(run: Run, settings: Settings, data_fingerprint: str) -> RunRecord 
     return record
 
 
-def _begin(
-    run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float
-) -> RunRecord:
+def _begin(run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float) -> RunRecord:
     """Choose what the user left open. An older run is replaced only now, with the data known to be good."""
     sized: Settings = {"tokenizer.vocabulary_size": sizing.vocabulary_size(corpus.train_file.stat().st_size)}
     config = build_config(sizing.provisional(sized | settings))
@@ -170,9 +162,7 @@ def _describe(
         note(f"Left out {too_long:,} pairs of {model.max_length} tokens or more (model.max_length).")
     asked = bundle.config.tokenizer.vocabulary_size
     adapted = "" if len(vocabulary.source) == asked else f", adapted to the corpus from {asked:,}"
-    note(
-        f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target pieces{adapted}."
-    )
+    note(f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target pieces{adapted}.")
     note(
         f"Model: width {model.width}, {model.encoder_layers}+{model.decoder_layers} layers, {model.heads} heads, "
         f"dropout {model.dropout:g}, {len(learner.optimizer.weights) / 1e6:.1f}M weights."

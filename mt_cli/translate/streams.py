@@ -31,9 +31,7 @@ def arriving_lines(stream: io.BufferedIOBase) -> Iterator[list[str]]:
         block = stream.read1(CHUNK_SIZE)
         unfinished += block
         if len(unfinished) > MAX_LINE_BYTES:
-            raise UserError(
-                f"Standard input, line {lines_before + 1}: over {MAX_LINE_BYTES >> 20} MB. Split it."
-            )
+            raise UserError(f"Standard input, line {lines_before + 1}: over {MAX_LINE_BYTES >> 20} MB. Split it.")
         if b"\n" in block or (unfinished and not block):
             end = unfinished.rindex(b"\n") if block else len(unfinished)
             lines = _decode(bytes(unfinished[:end]), lines_before)
@@ -49,7 +47,5 @@ def _decode(content: bytes, lines_before: int) -> list[str]:
         text = (content if lines_before else content.removeprefix(codecs.BOM_UTF8)).decode()
     except UnicodeDecodeError as error:
         line = lines_before + error.object.count(b"\n", 0, error.start) + 1
-        raise UserError(
-            f"Standard input, line {line}: not UTF-8. Give the file with --input instead."
-        ) from None
+        raise UserError(f"Standard input, line {line}: not UTF-8. Give the file with --input instead.") from None
     return [line.removesuffix("\r") for line in text.split("\n")]

@@ -61,9 +61,7 @@ class Translator:
         saved = self.bundle.config.decoding
         beam = max(saved.beam, nbest) if beam is None else beam
         if not 1 <= nbest <= beam <= MAX_BEAM:
-            raise UserError(
-                f"The beam ({beam}) must be from 1 to {MAX_BEAM}, and nbest ({nbest}) from 1 to the beam."
-            )
+            raise UserError(f"The beam ({beam}) must be from 1 to {MAX_BEAM}, and nbest ({nbest}) from 1 to the beam.")
         return msgspec.structs.replace(saved, beam=beam)
 
     def _encode(self, text: str) -> list[list[int]]:
