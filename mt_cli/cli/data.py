@@ -19,12 +19,8 @@ def data() -> None:
 def check(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders or addresses.")],
     output: Annotated[Path | None, typer.Option(help="Write the clean pairs to this TSV file.")] = None,
-    dropped: Annotated[
-        Path | None, typer.Option(help="Write each dropped pair, and why, to this TSV file.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="Overrule the detected encoding, as in gb18030.")
-    ] = None,
+    dropped: Annotated[Path | None, typer.Option(help="Write each dropped pair, and why, to this TSV file.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Overrule the detected encoding, as in gb18030.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="As in data.script=traditional.")
     ] = None,

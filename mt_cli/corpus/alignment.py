@@ -11,6 +11,7 @@ from mt_cli.errors import UserError
 
 _WINDOW = 100
 _SHORTEST_WINDOW = 15
+_FEWEST_QUESTIONS = 5
 _SHIFTS = (1, -1, 2, -2, 3, -3)
 _CLEAR_CORRELATION = 0.6
 _STANDARD_ERRORS = 3.0
@@ -18,7 +19,7 @@ _TOLERATED_SHARE = 0.02  # of windows: a large crawled corpus has a few bad stre
 
 
 def checked_for_slips(pairs: Iterator[Pair]) -> Iterator[Pair]:
-    """Long sentences have long translations. Where that holds only for a neighbouring line, a file has slipped."""
+    """Long sentences have long translations. If that holds only for a nearby line, a file has slipped."""
     windows = 0
     slipped: list[Pair] = []
     while window := list(islice(pairs, _WINDOW)):
@@ -30,7 +31,8 @@ def checked_for_slips(pairs: Iterator[Pair]) -> Iterator[Pair]:
         first = slipped[0]
         message = (
             f"{first.file}: the files seem to have slipped by a line between lines "
-            f"{max(1, first.line - _WINDOW):,} and {first.line + _WINDOW:,}. Look there for a missing or split line"
+            f"{max(1, first.line - _WINDOW):,} and {first.line + _WINDOW:,}. "
+            "Look there for a missing or split line"
         )
         if len(slipped) > _TOLERATED_SHARE * windows:
             raise UserError(f"{message}, or add --set data.clean=false.")
@@ -38,13 +40,20 @@ def checked_for_slips(pairs: Iterator[Pair]) -> Iterator[Pair]:
 
 
 def _has_slipped(window: list[Pair]) -> bool:
-    sources = [math.log1p(len(pair.source.encode())) for pair in window]
-    targets = [math.log1p(len(pair.target.encode())) for pair in window]
-    aligned = _correlation(sources, targets)
-    if aligned > _CLEAR_CORRELATION:
+    sources, targets = [pair.source for pair in window], [pair.target for pair in window]
+    lengths = [[math.log1p(len(text.encode())) for text in side] for side in (sources, targets)]
+    if _correlation(*lengths) > _CLEAR_CORRELATION:
         return False
+    # In a corpus sorted by length, only the question marks give a slip away.
+    questions = [[float("?" in text or "？" in text) for text in side] for side in (sources, targets)]
+    has_questions = min(map(sum, questions)) >= _FEWEST_QUESTIONS
+    return _fits_better_shifted(*lengths) or (has_questions and _fits_better_shifted(*questions))
+
+
+def _fits_better_shifted(sources: list[float], targets: list[float]) -> bool:
+    aligned = _correlation(sources, targets)
     shifted = max(_correlation(sources[max(shift, 0) :], targets[max(-shift, 0) :]) for shift in _SHIFTS)
-    gain = (math.atanh(shifted) - math.atanh(aligned)) * math.sqrt((len(window) - 3) / 2)  # Fisher's z
+    gain = (math.atanh(shifted) - math.atanh(aligned)) * math.sqrt((len(sources) - 3) / 2)  # Fisher's z
     return shifted > _CLEAR_CORRELATION and gain > _STANDARD_ERRORS
 
 

@@ -44,9 +44,7 @@ def load_audit(folder: Path) -> Audit:
 
 
 def dropped_row(reason: str, pair: Pair) -> str:
-    return (
-        "\t".join([reason, _cell(pair.file), str(pair.line), _cell(pair.source), _cell(pair.target)]) + "\n"
-    )
+    return "\t".join([reason, _cell(pair.file), str(pair.line), _cell(pair.source), _cell(pair.target)]) + "\n"
 
 
 def _cell(text: str) -> str:

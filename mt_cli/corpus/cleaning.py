@@ -6,8 +6,8 @@ from mt_cli.config.data import DataConfig
 from mt_cli.text.chinese import HANZI, convert_script
 from mt_cli.text.chinese_punctuation import join_words, widen_punctuation
 
-# Joiners and direction marks are not here: emoji and quoted Arabic need them.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff]")
+# Colour codes and control characters. Not joiners or direction marks: emoji and Arabic need those.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\ufeff]")
 _LATIN = re.compile("[A-Za-z]")
 _OTHER_ALPHABET = re.compile("[\u0400-\u04ff\u0600-\u06ff\u0900-\u0e7f\u3041-\u30fa\uac00-\ud7af]")
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
-from mt_cli.corpus.labels import label_of
+from mt_cli.corpus.labels import label_of, name_both_sides
 from mt_cli.corpus.pair import Pair
 from mt_cli.errors import UserError
 from mt_cli.text.chinese import HANZI
@@ -17,7 +17,7 @@ SAMPLE_ROWS = 500
 _LATIN = re.compile("[A-Za-z]")
 _KANA = re.compile("[\u3041-\u30fa]")
 _ID_OR_ADDRESS = re.compile(r"\d|://|^\S*[_@]\S*$")
-_NAME_THE_COLUMNS = "Name the two columns en and zh in a header."
+_NAME_THE_COLUMNS = "Add a header that names two of them en and zh."
 
 
 class NoPairsError(UserError):
@@ -45,7 +45,8 @@ def pairs_from_rows(
             )
         if len(cells) < needed:
             cells = [*cells, *[""] * needed]
-        if not header or cells != header:  # files joined with `cat` repeat it
+        is_header_again = header and cells == header  # as in files joined with `cat`
+        if not is_header_again and (cells[english].strip() or cells[chinese].strip()):
             yield Pair(cells[english], cells[chinese], file, line)
 
 
@@ -65,7 +66,7 @@ def _split_off_header(sample: list[Row]) -> tuple[Cells, list[Row]]:
     """The header, which is empty if there is none, and the rows below it and any title."""
     pairs_seen = 0
     for index, (_, cells) in enumerate(sample):
-        if _is_header(cells):
+        if _is_full_header(cells, sample) or (not pairs_seen and _is_partial_header(cells)):
             return cells, sample[index + 1 :]
         pairs_seen += looks_like_a_pair(cells)
         if pairs_seen == 2:  # one could be a title in both languages
@@ -73,19 +74,30 @@ def _split_off_header(sample: list[Row]) -> tuple[Cells, list[Row]]:
     return (), sample[_count_title_rows(sample) :]
 
 
-def _is_header(cells: Cells) -> bool:
-    labels = {label_of(cell) for cell in cells} - {None}
-    if looks_like_a_pair(cells):  # "Chinese, 中文" and "Source text, 文本" are pairs; "English, 中文" is not
-        others = [cell for cell in cells if not label_of(cell)]
-        return (labels >= {"en", "zh"} or labels >= {"source", "target"}) and not looks_like_a_pair(others)
-    return len(labels) >= 2 or (bool(labels) and sum(bool(cell.strip()) for cell in cells) >= 2)
+def _is_full_header(cells: Cells, sample: list[Row]) -> bool:
+    """True of "English, 中文", but not of the pair "Chinese, 中文", nor of language codes on every row."""
+    labels = {
+        label
+        for index, cell in enumerate(cells)
+        if (label := label_of(cell))
+        and sum(cell in row[index : index + 1] for _, row in sample) <= max(1, len(sample) / 2)
+    }
+    return name_both_sides(labels)
+
+
+def _is_partial_header(cells: Cells) -> bool:
+    return any(map(label_of, cells)) and _count_filled(cells) > 1 and not looks_like_a_pair(cells)
+
+
+def _count_filled(cells: Cells) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
 
 
 def _count_title_rows(sample: list[Row]) -> int:
-    """A lone cell at the top is a title if it has no separator or an empty row follows; else it lacks a side."""
+    """A lone cell on top is a title if it has no separator or an empty row follows. Else it lacks a side."""
     titles = 0
-    for index, ((line, cells), (next_line, _)) in enumerate(zip(sample, sample[1:], strict=False)):
-        if sum(bool(cell.strip()) for cell in cells) > 1:
+    for index, ((line, cells), (next_line, _)) in enumerate(pairwise(sample)):
+        if _count_filled(cells) > 1:
             return titles
         if len(cells) == 1 or next_line > line + 1:
             titles = index + 1
@@ -96,8 +108,7 @@ def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, in
     width = max(len(header), *map(len, table))
     labels = [label_of(name) for name in header] + [None] * (width - len(header))
     columns = [
-        [cells[index] for cells in table if index < len(cells) and cells[index].strip()]
-        for index in range(width)
+        [cells[index] for cells in table if index < len(cells) and cells[index].strip()] for index in range(width)
     ]
     if labels.count("en") == labels.count("zh") == 1:
         named_english, named_chinese = labels.index("en"), labels.index("zh")

@@ -23,22 +23,16 @@ def text_blocks(file: InputFile) -> Iterator[str]:
     for block in chain(blocks, [b""]):
         if decoder is None and (not block.isascii() or b"\0" in block):  # ASCII says nothing of what follows
             block += next(blocks, b"")
-            encoding = _detect_encoding(
-                file, _whole_characters(block) if len(block) == 2 * BLOCK_BYTES else block
-            )
+            encoding = _detect_encoding(file, _whole_characters(block) if len(block) == 2 * BLOCK_BYTES else block)
             decoder = _decoder(encoding)
         try:
             text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
         except UnicodeError as error:
             line += block[: getattr(error, "start", 0)].count(b"\n")
-            raise UserError(
-                f"{file}, line {line}: this is not {encoding} text. {_NAME_THE_ENCODING}"
-            ) from error
+            raise UserError(f"{file}, line {line}: this is not {encoding} text. {_NAME_THE_ENCODING}") from error
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
-            raise UserError(
-                f"{file}, line {line}: a NUL byte, so this is a binary file, not text. {_NAME_THE_ENCODING}"
-            )
+            raise UserError(f"{file}, line {line}: a NUL byte, so it is a binary file. {_NAME_THE_ENCODING}")
         # Files joined with `cat` have a mark at the start of each part.
         yield text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
         line += text.count("\n")
@@ -68,9 +62,7 @@ def whole_text(file: InputFile) -> str:
         lines.append(line)
         size += len(line.encode()) + 1
         if size > MAX_UNSTREAMED_BYTES:
-            raise UserError(
-                f"{file} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files."
-            )
+            raise UserError(f"{file} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files.")
     return "\n".join(lines)
 
 
@@ -85,9 +77,7 @@ def _detect_encoding(file: InputFile, sample: bytes) -> str:
     matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
     best = min(matches, key=preference, default=None)
     if best is None or (best.encoding != "utf_8" and best.chaos > _MOST_CHAOS):
-        raise UserError(
-            f"{file} is a binary file, or text in a damaged or unknown encoding. {_NAME_THE_ENCODING}"
-        )
+        raise UserError(f"{file} is a binary file, or its encoding is damaged or unknown. {_NAME_THE_ENCODING}")
     return best.encoding
 
 

@@ -40,9 +40,7 @@ def _fetch(url: str, folder: Path) -> Path:
         if response.length is None and not response.chunked:
             raise _failure(url, "the server does not give its size, so a broken download would go unnoticed")
         name = response.headers.get_filename() or unquote(urlsplit(url).path)
-        path = folder / (
-            PurePosixPath(name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "data"
-        )
+        path = folder / (PurePosixPath(name.replace("\\", "/").replace("\0", "")).name[-60:].lstrip(".") or "data")
         with (
             atomic_write(path) as file,
             progress_bar(total=response.length, unit="B", unit_scale=True) as bar,

@@ -57,9 +57,7 @@ class InputFile:
 
     def _unpacked_blocks(self, file: BufferedReader) -> Iterator[bytes]:
         start = file.peek(8)
-        unpack = next(
-            (opener for magic, opener in _UNPACKER_BY_MAGIC.items() if start.startswith(magic)), None
-        )
+        unpack = next((opener for magic, opener in _UNPACKER_BY_MAGIC.items() if start.startswith(magic)), None)
         if unpack is None:
             yield from _blocks(file)
             return
@@ -87,13 +85,11 @@ def check_unpacked_size(file: InputFile, packed_bytes: int, unpacked_bytes: int)
 
 @contextmanager
 def checked_zip(file: InputFile) -> Iterator[zipfile.ZipFile]:
-    """The open zip, once its index shows that it is safe to unpack: zipfile never reads past a stated size."""
+    """The open zip, once its index shows that it is safe: zipfile never unpacks past a stated size."""
     try:
         archive = zipfile.ZipFile(file.stored_path())
     except (*DAMAGED_ARCHIVE, NotImplementedError, ValueError) as error:
-        raise UserError(
-            f"Cannot read {file}: it is damaged, cut short or of another kind ({error})."
-        ) from error
+        raise UserError(f"Cannot read {file}: it is damaged, cut short or of another kind ({error}).") from error
     with archive:
         members = archive.infolist()
         check_unpacked_size(file, file.path.stat().st_size, sum(member.file_size for member in members))

@@ -7,4 +7,4 @@ MAX_UNSTREAMED_BYTES = 32 * MEGABYTE  # what a parser must hold at once: a PO or
 
 # Real text packs to between a third and a thirtieth of its size.
 MAX_UNPACKING_RATIO = 200
-UNPACKING_ALLOWANCE = 8 * MEGABYTE
+UNPACKING_ALLOWANCE = 4 * MEGABYTE

@@ -10,7 +10,6 @@ from mt_cli.corpus.labels import label_of
 from mt_cli.errors import UserError
 
 _PAPERWORK = ("readme", "license", "licence", "copying", "_about")
-_OPUS_INDEXES = (".ids", ".xml")
 _OTHER_FORMATS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
     **dict.fromkeys((".doc", ".docx", ".pdf"), "Copy its pairs into two columns of a spreadsheet."),
@@ -70,9 +69,7 @@ def _corpus_names(container: str, names: list[str], left_out: list[str]) -> list
         unpacked = InputFile(Path(name)).unpacked_name
         if _is_clutter(unpacked):
             continue
-        if unpacked.suffix in (*MODULE_BY_SUFFIX, ".txt", ".zip") or label_of(
-            unpacked.suffix or unpacked.name
-        ):
+        if unpacked.suffix in (*MODULE_BY_SUFFIX, ".txt", ".zip") or label_of(unpacked.suffix or unpacked.name):
             chosen.append(name)
         else:
             left_out.append(name)
@@ -84,4 +81,4 @@ def _corpus_names(container: str, names: list[str], left_out: list[str]) -> list
 def _is_clutter(name: PurePath) -> bool:
     is_hidden = any(part.startswith((".", "__macosx", "~$")) for part in name.parts)
     is_paperwork = name.stem in _PAPERWORK and name.suffix in ("", ".txt", ".md")
-    return is_hidden or is_paperwork or name.suffix in _OPUS_INDEXES
+    return is_hidden or is_paperwork or name.suffix == ".ids"  # the index of an OPUS corpus

@@ -32,8 +32,8 @@ def match_partners(files: Sequence[InputFile]) -> list[InputFile | Partners]:
         if [languages[file] for file in group] != ["en", "zh"]:
             language = "English" if languages[group[0]] == "en" else "Chinese"
             raise UserError(
-                f"{group[0]} seems to be one column of {language}, with no single partner. Give two files named "
-                "alike, as train.en and train.zh, or put a tab between the English and the Chinese of each line."
+                f"{group[0]} seems to be one column of {language}, with no single partner. Give two files "
+                "named alike, as train.en and train.zh, or put a tab between English and Chinese."
             )
         partners[group[0]] = Partners(*group)
     return [partners.get(file, file) for file in files if file in partners or file not in languages]

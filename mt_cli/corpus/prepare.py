@@ -28,8 +28,14 @@ def prepare_corpus(data: DataConfig, folder: Path) -> Audit:
 
     with atomic_write(folder / DROPPED_FILE) as dropped, tempfile.TemporaryFile(dir=folder) as scratch:
         dropped.write(DROPPED_HEADER.encode())
-        sieve = Sieve(data, on_drop=lambda reason, pair: dropped.write(dropped_row(reason, pair).encode()))
         spool = Spool(scratch)
+
+        def on_drop(reason: str, pair: Pair) -> None:
+            dropped.write(dropped_row(reason, pair).encode())
+            if reason == "duplicate":
+                spool.note_duplicate(pair)
+
+        sieve = Sieve(data, on_drop)
         for clean in sieve.clean_pairs():
             spool.add(clean)
         sieve.check_losses()
@@ -51,8 +57,8 @@ def prepare_corpus(data: DataConfig, folder: Path) -> Audit:
     )
     if not (audit.train and audit.dev and audit.test):
         raise UserError(
-            f"{', '.join(data.train)}: too few distinct pairs ({len(spool):,} usable) to train on, once the dev "
-            "and test sentences are taken out. Add pairs, or give --dev and --test files with other sentences."
+            f"{', '.join(data.train)}: too few distinct pairs ({len(spool):,} usable) to train on, once "
+            "dev and test sentences are taken out. Add pairs, or give --dev and --test with other sentences."
         )
     for name, pairs in references.items():
         write_held_out(folder / f"{name}.jsonl", pairs)
@@ -65,7 +71,5 @@ def _hold_out(spool: Spool, names: list[str], taken: Keys) -> dict[str, dict[int
         return {}
     sets = spool.hold_out(len(names), taken)
     if any(spool.is_altered(index) for pairs in sets for index in pairs):
-        note(
-            "Few pairs needed no cleaning, so held-out pairs are in their cleaned form, like the training set."
-        )
+        note("Few pairs were clean as they stood, so the held-out ones are in their cleaned form too.")
     return dict(zip(names, sets, strict=True))

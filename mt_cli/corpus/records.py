@@ -31,9 +31,7 @@ def pairs_from_records(file: str, records: Iterable[Record]) -> Iterator[Pair]:
 def _cells(file: str, line: int, fields: _Fields, paths: list[tuple[str, ...]]) -> list[str]:
     cells = [fields.get(path, "") for path in paths]
     if not any(cells) and any(fields.values()):
-        raise UserError(
-            f"{file}, record {line}: its keys differ from those before it. Give all the same keys."
-        )
+        raise UserError(f"{file}, record {line}: its keys differ from those before it. Give all the same keys.")
     return cells
 
 

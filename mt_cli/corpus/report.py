@@ -44,9 +44,7 @@ class Report(msgspec.Struct):
     problem: str | None = None  # why training would stop
 
 
-def check_corpus(
-    data: DataConfig, clean_path: Path | None = None, dropped_path: Path | None = None
-) -> Report:
+def check_corpus(data: DataConfig, clean_path: Path | None = None, dropped_path: Path | None = None) -> Report:
     """Clean without splitting. The clean corpus is written only if there is no problem."""
     _refuse_overwriting(data, [path for path in (clean_path, dropped_path) if path])
     examples: dict[str, list[Example]] = {}
@@ -91,10 +89,7 @@ def _refuse_overwriting(data: DataConfig, outputs: list[Path]) -> None:
     for output in outputs:
         if output.is_file() and any(output.samefile(path) for path in inputs):
             raise UserError(f"{output} is one of the files being read. Write to another name.")
-        if (
-            output.suffix.lower() in (*MODULE_BY_SUFFIX, *COMPRESSED_SUFFIXES)
-            and output.suffix.lower() != ".tsv"
-        ):
+        if output.suffix.lower() in (*MODULE_BY_SUFFIX, *COMPRESSED_SUFFIXES) and output.suffix.lower() != ".tsv":
             raise UserError(f"{output} would hold plain tab-separated text. End its name with .tsv.")
     if len({output.resolve() for output in outputs}) < len(outputs):
         raise UserError("--output and --dropped need different files.")
@@ -108,6 +103,4 @@ def _writer(stack: ExitStack, path: Path | None) -> Callable[[str], object]:
 
 
 def _script_name(text: str) -> str:
-    return _SCRIPT_NAMES.get(
-        (is_written_in("simplified", text), is_written_in("traditional", text)), "either"
-    )
+    return _SCRIPT_NAMES.get((is_written_in("simplified", text), is_written_in("traditional", text)), "either")

@@ -64,16 +64,12 @@ class Sieve:
         for (_, reason), count in self._dropped.items():
             dropped[reason] += count
         read = self._read_by_file.total()
-        return Audit(
-            read, read - dropped.total(), dict(dropped.most_common()), dict(self._altered.most_common())
-        )
+        return Audit(read, read - dropped.total(), dict(dropped.most_common()), dict(self._altered.most_common()))
 
     def check_losses(self) -> None:
-        """Stop if most of a file was dropped, which means that it was misread or is not what the user thinks."""
+        """Stop if most of a file was dropped: it was misread, or is not what the user thinks."""
         if not self._read_by_file:
-            raise UserError(
-                f"No pairs in {', '.join(self._data.train)}. Each needs English and Chinese text."
-            )
+            raise UserError(f"No pairs in {', '.join(self._data.train)}. Each needs English and Chinese text.")
         faults: dict[str, Counter[str]] = {}
         for (file, reason), count in self._dropped.items():
             if reason != "duplicate":  # nothing is lost with those
@@ -83,9 +79,7 @@ class Sieve:
             read = self._read_by_file[file]
             if nothing_is_left or (read >= _FEWEST_TO_JUDGE_A_FILE and reasons.total() > read / 2):
                 reason = reasons.most_common(1)[0][0]
-                advice = (
-                    "Fill or delete those rows" if reason == "empty" else "--set data.clean=false keeps them"
-                )
+                advice = "Fill or delete those rows" if reason == "empty" else "Leave it out, or --set data.clean=false"
                 raise MostlyDroppedError(
                     f"{file}: cleaning drops {reasons.total():,} of its {read:,} pairs, most as "
                     f"{reason.replace('_', ' ')}. `mt data check` shows examples. {advice}."
@@ -118,6 +112,4 @@ def _with_progress(pairs: Iterator[Pair]) -> Iterator[Pair]:
     for count, pair in enumerate(pairs, 1):
         yield pair
         if count == _PAIRS_BEFORE_A_BAR:
-            yield from progress_bar(
-                iterable=pairs, desc="Reading", unit=" pairs", initial=count, unit_scale=True
-            )
+            yield from progress_bar(iterable=pairs, desc="Reading", unit=" pairs", initial=count, unit_scale=True)

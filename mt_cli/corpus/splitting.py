@@ -36,14 +36,14 @@ class Spool:
         self._file = file
         self._sources, self._targets = array("q"), array("q")  # hashes of the overlap keys
         self._ranks, self._lines = array("q"), array("q")
-        self._file_numbers = array("i")
-        self._number_of_file: dict[str, int] = {}
+        self._file_names: list[str] = []
+        self._duplicate_ranks: set[int] = set()
 
     def __len__(self) -> int:
         return len(self._ranks)
 
     def add(self, pair: CleanPair) -> None:
-        row = f"{pair.source}\t{pair.target}\n".encode()
+        row = _row(pair)
         self._file.write(row)
         original = pair.original
         is_altered = pair.source != original.source or pair.target != original.target
@@ -51,7 +51,11 @@ class Spool:
         self._targets.append(hash(pair.target_key))
         self._ranks.append(zlib.crc32(row) + is_altered * _ALTERED)
         self._lines.append(original.line)
-        self._file_numbers.append(self._number_of_file.setdefault(original.file, len(self._number_of_file)))
+        self._file_names.append(original.file)
+
+    def note_duplicate(self, original: Pair) -> None:
+        """A pair counts as unaltered if any copy of it is, whichever came first."""
+        self._duplicate_ranks.add(zlib.crc32(_row(original)))
 
     def rows(self, keys: Keys) -> Iterator[tuple[bytes, bool]]:
         """Each TSV row, and whether it shares a side with `keys`."""
@@ -61,13 +65,14 @@ class Spool:
 
     def pair(self, index: int, row: bytes) -> Pair:
         source, target = row.decode().removesuffix("\n").split("\t")
-        return Pair(source, target, list(self._number_of_file)[self._file_numbers[index]], self._lines[index])
+        return Pair(source, target, self._file_names[index], self._lines[index])
 
     def is_altered(self, index: int) -> bool:
-        return self._ranks[index] >= _ALTERED
+        rank = self._ranks[index]
+        return rank >= _ALTERED and rank - _ALTERED not in self._duplicate_ranks
 
     def hold_out(self, sets: int, taken: Keys) -> list[dict[int, Pair]]:
-        """`sets` sets of pairs by index, which share no side with each other or `taken`. Adds them to `taken`."""
+        """Sets of pairs by index, which share no side with each other or `taken`. Adds them to `taken`."""
         size = max(1, min(LARGEST_HELD_OUT_SET, int(len(self) * _HELD_OUT_SHARE)))
         chosen: list[tuple[int, Pair]] = []
         for index, row in self._candidates():
@@ -81,7 +86,7 @@ class Spool:
 
     def _candidates(self) -> list[tuple[int, bytes]]:
         """Best first: pairs that cleaning left as they were, then those that cost training no other pair."""
-        ranks = self._ranks
+        ranks = array("q", (rank if self.is_altered(i) else rank % _ALTERED for i, rank in enumerate(self._ranks)))
         if sum(rank < _ALTERED for rank in ranks) < _FEWEST_UNALTERED * len(self):
             ranks = array("q", (rank % _ALTERED for rank in ranks))
         highest = max(heapq.nsmallest(_CANDIDATES, ranks), default=0)
@@ -97,3 +102,7 @@ class Spool:
             return ranks[index] >= _ALTERED, sharing, ranks[index], rows[index]
 
         return [(index, rows[index]) for index in sorted(rows, key=preference)]
+
+
+def _row(pair: Pair | CleanPair) -> bytes:
+    return f"{pair.source}\t{pair.target}\n".encode()

@@ -1,4 +1,4 @@
-"""Streams the translation units of an XML file. Entities are refused, and no other file or address is opened."""
+"""Streams the units of an XML file. Entities are refused, and no other file or address is opened."""
 
 from collections.abc import Iterator
 
@@ -40,15 +40,11 @@ def units(file: InputFile, *names: str) -> Iterator[Element]:
                 held_bytes = 0
                 _free(unit)
             if held_bytes > MAX_UNSTREAMED_BYTES:
-                raise UserError(
-                    f"{file} has over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB with no <{names[0]}> in it."
-                )
+                raise UserError(f"{file} has over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB with no <{names[0]}> in it.")
         parser.close()
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).partition("\n")[0].partition(", ")[0]
-        raise UserError(
-            f"{file}, line {error.lineno}: cannot read this XML ({cause}). Export it again."
-        ) from error
+        raise UserError(f"{file}, line {error.lineno}: cannot read this XML ({cause}). Export it again.") from error
 
 
 def text_of(element: Element | None) -> str:
@@ -69,9 +65,7 @@ def line_of(element: Element) -> int:
 
 def _refuse_entities(file: InputFile, unit: Element) -> None:
     if (entity := next(unit.iter(etree.Entity), None)) is not None:
-        raise UserError(
-            f"{file}, line {line_of(unit)}: the entity {entity.text} is not read. Write out its text."
-        )
+        raise UserError(f"{file}, line {line_of(unit)}: the entity {entity.text} is not read. Write out its text.")
 
 
 def _free(unit: Element) -> None:

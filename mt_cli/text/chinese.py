@@ -18,7 +18,7 @@ _ALSO_SIMPLIFIED = "乾吒夥徵拚捱摺榘薹袷醣"
 
 
 def is_written_in(script: Script, text: str) -> bool:
-    """Whether `text` has a character that only `script` uses. 你好 is in neither, and a mixed line in both."""
+    """Whether `text` has a character that only `script` uses. 你好 is in neither; a mixed line, in both."""
     return not _characters_only_in(script).isdisjoint(text)
 
 

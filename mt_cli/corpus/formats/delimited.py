@@ -3,17 +3,21 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 from mt_cli.corpus.columns import SAMPLE_ROWS, Row, looks_like_a_pair, pairs_from_rows
 from mt_cli.corpus.decoding import text_lines
 from mt_cli.corpus.input_file import InputFile
+from mt_cli.corpus.labels import label_of, name_both_sides
 from mt_cli.corpus.limits import MAX_LINE_CHARACTERS
 from mt_cli.corpus.pair import Pair
 from mt_cli.errors import UserError
+from mt_cli.text.chinese import HANZI
 
 # Those that sentences seldom hold come first.
 _SEPARATORS = ("\t", " ||| ", "|||", "|", ";", ",")
+_CSV_SEPARATORS = (",", ";")  # with these, a quotation mark around a cell is never part of it
+_HEADER_LINES = 10
 _CR_STAND_IN = "\0"  # csv would end a row at a lone CR; text_lines lets no NUL through
 
 
@@ -25,7 +29,7 @@ def read(file: InputFile) -> Iterator[Pair]:
         sample = rows if separator_of_pairs(rows, share=0.6) else sample
     if not any(map(str.strip, sample)):
         return
-    separator = separator_of_pairs(sample) or _commonest_separator(file, sample)
+    separator = _separator_of_header(sample) or separator_of_pairs(sample) or _commonest_separator(file, sample)
     numbered = _rows(file, chain(sample, lines), separator)
     yield from pairs_from_rows(str(file), numbered, separator=None if separator == "\t" else separator)
 
@@ -53,6 +57,12 @@ def separator_of_pairs(sample: list[str], share: float = 0.0) -> str | None:
     return next((separator for separator, count in counts.items() if count > enough), None)
 
 
+def _separator_of_header(sample: list[str]) -> str | None:
+    top = takewhile(lambda line: not HANZI.search(line), sample[:_HEADER_LINES])
+    headers = (mark for line in top for mark in _SEPARATORS if name_both_sides(map(label_of, line.split(mark))))
+    return next(headers, None)
+
+
 def _commonest_separator(file: InputFile, sample: list[str]) -> str:
     separator = max(_SEPARATORS, key=lambda separator: sum(separator in line for line in sample))
     if not any(separator in line for line in sample):
@@ -62,11 +72,14 @@ def _commonest_separator(file: InputFile, sample: list[str]) -> str:
 
 def _rows(file: InputFile, lines: Iterator[str], separator: str) -> Iterator[Row]:
     """Until a quotation mark turns up, it makes no difference whether the file quotes its cells."""
+    if separator in _CSV_SEPARATORS:
+        yield from _quoted_rows(file, lines, separator, 1)
+        return
     for number, line in enumerate(lines, 1):
         if '"' in line and len(separator) == 1:
             ahead = [line, *islice(lines, SAMPLE_ROWS)]
             rest = chain(ahead, lines)
-            if separator in ",;" or _quotes_its_cells(ahead, separator):
+            if _quotes_its_cells(ahead, separator):
                 yield from _quoted_rows(file, rest, separator, number)
             else:
                 yield from enumerate((line.split(separator) for line in rest), number)
@@ -84,7 +97,10 @@ def _quotes_its_cells(lines: list[str], separator: str) -> bool:
     bare: list[str] = []
     while match := cell.match(text, position):
         position = match.end()
-        quoted.append(match[1]) if match[1] is not None else bare.append(match[2])
+        if match[1] is None:
+            bare.append(match[2])
+        else:
+            quoted.append(match[1])
     is_cut_by_sample = len(lines) > SAMPLE_ROWS and text.count("\n", position) < SAMPLE_ROWS // 10
     if not quoted or (position < len(text) and not is_cut_by_sample):
         return False
@@ -98,7 +114,7 @@ def _quotes_its_cells(lines: list[str], separator: str) -> bool:
 def _quoted_rows(file: InputFile, lines: Iterable[str], separator: str, first_line: int) -> Iterator[Row]:
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     ended = (line.replace("\r", _CR_STAND_IN) + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=separator, strict=True)
+    reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=separator in _CSV_SEPARATORS)
     line = first_line
     try:
         for cells in reader:

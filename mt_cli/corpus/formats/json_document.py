@@ -15,6 +15,10 @@ from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.records import pairs_from_records
 from mt_cli.errors import UserError
 
+_DEPTH_CHANGE = {"start_array": 1, "start_map": 1, "end_array": -1, "end_map": -1}
+_DEEPEST_NESTING = 100
+_BYTES_PER_EVENT = 8  # `[],` is three bytes in the file, but far more in memory
+
 
 def read(file: InputFile) -> Iterator[Pair]:
     blocks = text_blocks(file)
@@ -22,36 +26,41 @@ def read(file: InputFile) -> Iterator[Pair]:
     first_line, _, rest = start.partition("\n")
     if first_line.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "[")):
         return json_lines.read(file)  # often named .json
-    if start.startswith("["):
-        records = _values(file, chain([start], blocks), "item")
-    else:
-        records = chain.from_iterable(map(_records_in, _values(file, chain([start], blocks), "")))
+    is_array = start.startswith("[")
+    records = _values(file, chain([start], blocks), outer_depth=int(is_array))
+    if not is_array:
+        records = chain.from_iterable(map(_records_in, records))
     return pairs_from_records(str(file), enumerate(records, 1))
 
 
-def _values(file: InputFile, blocks: Iterator[str], prefix: str) -> Iterator[Any]:
-    values = ijson.sendable_list()
-    parser = ijson.items_coro(values, prefix, multiple_values=True, use_float=True)
-    held_bytes = count = 0
+def _values(file: InputFile, blocks: Iterator[str], outer_depth: int) -> Iterator[Any]:
+    """Each value at `outer_depth`. `ijson.items` does the same, but with no bound on size or nesting."""
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True, use_float=True)
+    builder = ijson.ObjectBuilder()
+    depth = held_bytes = 0
     try:
         for block in map(str.encode, filter(None, blocks)):
             parser.send(block)
-            held_bytes = 0 if values else held_bytes + len(block)
-            if held_bytes > MAX_UNSTREAMED_BYTES:
+            held_bytes += max(len(block), _BYTES_PER_EVENT * len(events))
+            for event, value in events:
+                before, depth = depth, depth + _DEPTH_CHANGE.get(event, 0)
+                if min(before, depth) < outer_depth:
+                    continue
+                builder.event(event, value)
+                if depth == outer_depth:
+                    yield builder.value
+                    held_bytes = 0
+            events.clear()
+            if held_bytes > MAX_UNSTREAMED_BYTES or depth > _DEEPEST_NESTING:
                 raise UserError(
-                    f"{file} has a JSON value of over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. "
-                    "Save it as JSON Lines, or as one array of pairs."
+                    f"{file} has a JSON value of over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB or "
+                    f"{_DEEPEST_NESTING} levels. Save it as JSON Lines, or as one array of pairs."
                 )
-            count += len(values)
-            yield from values
-            values.clear()
         parser.close()
-        yield from values
     except (ijson.JSONError, UnicodeError) as error:
         cause = str(error).removeprefix("b'").replace("\\n", "\n").partition("\n")[0].rstrip(".")
-        raise UserError(
-            f"{file} is not valid JSON after {count + len(values):,} records: {cause}."
-        ) from error
+        raise UserError(f"{file} is not valid JSON: {cause}. Mend it or export it again.") from error
 
 
 def _records_in(value: Any) -> list[Any]:

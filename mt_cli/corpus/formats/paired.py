@@ -23,6 +23,5 @@ def read(english: InputFile, chinese: InputFile) -> Iterator[Pair]:
                 yield Pair(source, target, name, line)
     if is_uneven:
         raise UserError(
-            f"{english} has {counts[0]:,} lines but {chinese} has {counts[1]:,}. "
-            "Paired files must match line by line."
+            f"{english} has {counts[0]:,} lines but {chinese} has {counts[1]:,}. Paired files must match line by line."
         )

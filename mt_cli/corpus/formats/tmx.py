@@ -25,6 +25,4 @@ def read(file: InputFile) -> Iterator[Pair]:
             if english.strip() or chinese.strip():
                 yield Pair(english, chinese, name, line_of(unit))
     if not has_pairs:
-        raise UserError(
-            f'{file} has no <tu> with both xml:lang="en" and xml:lang="zh". Export those languages.'
-        )
+        raise UserError(f'{file} has no <tu> with both xml:lang="en" and xml:lang="zh". Export those languages.')

@@ -40,9 +40,7 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
 
 
 def _text(value: object) -> str:
-    return (
-        "" if value is None else str(value).replace("_x000D_", "\r")
-    )  # Excel's escape, which openpyxl keeps
+    return "" if value is None else str(value).replace("_x000D_", "\r")  # Excel's escape, which openpyxl keeps
 
 
 @contextmanager
