@@ -11,5 +11,5 @@ class DataConfig(Struct, frozen=True, forbid_unknown_fields=True):
     test: tuple[str, ...] = ()
     direction: Literal["en-zh", "zh-en"] = "en-zh"
     encoding: str | None = None  # None: detected
-    clean: bool = True
-    script: Literal["simplified", "traditional", "keep"] = "simplified"
+    clean: bool = True  # off: only pairs with a blank side are dropped
+    script: Literal["simplified", "traditional", "keep"] = "simplified"  # of the Chinese side in training

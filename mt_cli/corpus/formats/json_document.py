@@ -45,6 +45,8 @@ def _values(file: InputFile, blocks: Iterator[str], outer_depth: int) -> Iterato
             held_bytes += max(len(block), _BYTES_PER_EVENT * len(events))
             for event, value in events:
                 before, depth = depth, depth + _DEPTH_CHANGE.get(event, 0)
+                if depth > _DEEPEST_NESTING:
+                    break
                 if min(before, depth) < outer_depth:
                     continue
                 builder.event(event, value)
