@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -52,6 +53,18 @@ def mt():
     return run_mt
 
 
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop until it stops
+def browser():
+    """Headless Chromium, through Playwright."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
+
+
 @pytest.fixture(scope="session")
 def toy_run(tmp_path_factory, private_cache):
     """`mt train --config base.yaml`, once. Tests that change it take a copy. MT_TOY_RUN names one to reuse."""
@@ -61,3 +74,22 @@ def toy_run(tmp_path_factory, private_cache):
     outcome = run_mt("train", "--config", "base.yaml", "--out", folder)
     assert outcome.status == 0, outcome.err
     return folder
+
+
+@pytest.fixture(scope="session")
+def small_corpus(tmp_path_factory):
+    """120 toy pairs: an epoch is a few tiny batches."""
+    path = tmp_path_factory.mktemp("small") / "small.tsv"
+    path.write_bytes(b"".join((TOY / "train.tsv").read_bytes().splitlines(keepends=True)[:120]))
+    return path
+
+
+@pytest.fixture
+def train(mt, small_corpus, tmp_path):
+    """`mt train` with a tiny model, into a folder of the test's own."""
+    from tiny import TINY_RUN
+
+    def run(*options, out="run"):
+        return mt("train", "--data", small_corpus, "--out", tmp_path / out, *TINY_RUN, *options)
+
+    return run

@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from mt_cli.cli import options
-from mt_cli.console import note
+from mt_cli.console import note, warn
 
 
 def command(
@@ -17,24 +17,32 @@ def command(
     model: options.Model = None,
     test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Default: the run's held-out pairs.")] = None,
     hyp: Annotated[Path | None, typer.Option(metavar="FILE", help="Score this output, a line a pair.")] = None,
+    against: Annotated[Path | None, typer.Option(metavar="MODEL_OR_FILE", help="A system to compare with.")] = None,
+    direction: Annotated[Literal["en-zh", "zh-en"] | None, typer.Option(help="Default: the model's, or en-zh.")] = None,
+    worst: Annotated[int, typer.Option(metavar="N", min=0, help="Show the N worst sentences.")] = 3,
     beam: options.Beam = None,
     engine: options.Engine = "auto",
+    html: options.Html = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a model, or any system's output, with sacrebleu. Default: BLEU and chrF."""
-    from mt_cli.evaluation.evaluate import evaluate
-    from mt_cli.evaluation.metrics import LABELS
+    from mt_cli.evaluation import printing
+    from mt_cli.evaluation.analysis import analyse
+    from mt_cli.evaluation.systems import run_trial
 
-    metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or [
-        "bleu",
-        "chrf",
-    ]
-    result = evaluate(metrics, model, test or (), hyp, beam, engine)
+    metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or ["bleu", "chrf"]
+    trial = run_trial(model, test or (), hyp, against, direction, beam, engine)
+    analysis = analyse(trial, metrics)
+    if not as_json:
+        note(f"{len(trial.pairs):,} pairs of {trial.test}")
+    for warning in analysis.warnings():
+        warn(warning)
+    if html:
+        from mt_cli.evaluation.page import write_analysis
+
+        write_analysis(html, analysis)
+        note(f"Wrote {html}")
     if as_json:
-        values = {name: score.value for name, score in result.scores.items()}
-        signatures = {name: score.signature for name, score in result.scores.items()}
-        print(json.dumps({**values, "signatures": signatures, "sentences": result.sentences}))
-        return
-    note(f"{result.sentences:,} pairs of {result.test}")
-    for name, score in result.scores.items():
-        print(f"{LABELS[name]} {score.value:.2f}  {score.signature}")
+        print(json.dumps(printing.as_json(analysis, worst), ensure_ascii=False))
+    else:
+        print("\n".join(printing.as_lines(analysis, worst)))

@@ -1,8 +1,18 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from mt_cli.errors import UserError
+
+
+def _spare_other_files(page: Path | None) -> Path | None:
+    if page and page.is_file() and page.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"{page} is not a page, and would be lost. Give --html a name that ends in .html.")
+    return page
+
 
 Model = Annotated[
     str | None,
@@ -10,4 +20,7 @@ Model = Annotated[
 ]
 Beam = Annotated[int | None, typer.Option("--beam", metavar="N", help="Beam size; 1 is greedy. Default: 5.")]
 Engine = Annotated[Literal["auto", "torch", "ct2"], typer.Option("--engine", help="auto is ct2 where it can serve.")]
+Html = Annotated[
+    Path | None, typer.Option("--html", metavar="FILE", callback=_spare_other_files, help="Also write a page.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -67,6 +67,7 @@ class TrainConfig(Section, frozen=True):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     compile: bool = False  # sized
+    tensorboard: bool = False  # also log to the run's tensorboard/ folder
 
 
 class DecodingConfig(Section, frozen=True):

@@ -7,17 +7,18 @@ from mt_cli.config.data import DataConfig
 from mt_cli.console import note
 from mt_cli.corpus.audit import DROPPED_FILE, DROPPED_HEADER, Audit, dropped_row, load_audit, save_audit
 from mt_cli.corpus.held_out import read_held_out, read_references, write_held_out
+from mt_cli.corpus.overlap import TRAINING_KEYS_FILE
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.sieve import Sieve, mend
 from mt_cli.corpus.splitting import Keys, Spool
 from mt_cli.errors import UserError
-from mt_cli.files import atomic_write
+from mt_cli.files import atomic_write, write_bytes
 
 __all__ = ["Audit", "load_audit", "prepare_corpus", "read_held_out"]
 
 
 def prepare_corpus(data: DataConfig, folder: Path) -> Audit:
-    """Write train.tsv, dev.jsonl, test.jsonl, dropped.tsv and, last, audit.json into `folder`."""
+    """Write train.tsv and its keys, dev.jsonl, test.jsonl, dropped.tsv and, last, audit.json into `folder`."""
     if not data.train:
         raise UserError("No training data. Name a file with --data.")
     locations = {"dev": data.dev, "test": data.test}
@@ -42,12 +43,15 @@ def prepare_corpus(data: DataConfig, folder: Path) -> Audit:
         held_out = _hold_out(spool, [name for name in locations if name not in references], taken)
         indices = {index for pairs in held_out.values() for index in pairs}
         references |= {name: list(pairs.values()) for name, pairs in held_out.items()}
+        trained = bytearray(len(spool))
         with atomic_write(folder / "train.tsv") as train:
             for index, (row, overlaps) in enumerate(spool.rows(taken)):
                 if not overlaps:
                     train.write(row)
+                    trained[index] = True
                 elif index not in indices:
                     sieve.drop("overlap", spool.pair(index, row))
+        write_bytes(folder / TRAINING_KEYS_FILE, spool.hashes(trained))
 
     audit = sieve.audit()
     audit.train, audit.dev, audit.test = (

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import compress
 from typing import IO, NamedTuple
 
+from mt_cli.corpus.overlap import key_hash
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.sieve import CleanPair
 
@@ -25,8 +26,8 @@ class Keys(NamedTuple):
     targets: set[int]
 
     def add(self, pair: CleanPair) -> None:
-        self.sources.add(hash(pair.source_key))
-        self.targets.add(hash(pair.target_key))
+        self.sources.add(key_hash(pair.source_key))
+        self.targets.add(key_hash(pair.target_key))
 
 
 class Spool:
@@ -47,8 +48,8 @@ class Spool:
         self._file.write(row)
         original = pair.original
         is_altered = pair.source != original.source or pair.target != original.target
-        self._sources.append(hash(pair.source_key))
-        self._targets.append(hash(pair.target_key))
+        self._sources.append(key_hash(pair.source_key))
+        self._targets.append(key_hash(pair.target_key))
         self._ranks.append(zlib.crc32(row) + is_altered * _ALTERED)
         self._lines.append(original.line)
         self._file_names.append(original.file)
@@ -62,6 +63,10 @@ class Spool:
         self._file.seek(0)
         for row, source, target in zip(self._file, self._sources, self._targets, strict=True):
             yield row, source in keys.sources or target in keys.targets
+
+    def hashes(self, wanted: bytearray) -> bytes:
+        """Those of the wanted pairs' sources, then those of their targets."""
+        return b"".join(array("q", compress(side, wanted)) for side in (self._sources, self._targets))
 
     def pair(self, index: int, row: bytes) -> Pair:
         source, target = row.decode().removesuffix("\n").split("\t")

@@ -10,7 +10,7 @@ from mt_cli.engines.engine import Hypothesis, batches_by_length
 from mt_cli.model.cache import DecoderCache
 from mt_cli.model.tokens import Tokens, padded
 from mt_cli.model.transformer import Transformer
-from mt_cli.search.beam import beam_search
+from mt_cli.search.beam import Stepper, beam_search
 from mt_cli.text.tokenizer import Tokenizer
 
 BATCH_TOKENS = 8192  # source tokens times hypotheses
@@ -29,12 +29,15 @@ class TorchEngine:
         results: list[list[Hypothesis]] = [[] for _ in sources]
         for indices, limit in batches_by_length(sources, BATCH_TOKENS // decoding.beam):
             source = padded([sources[index] for index in indices], device)
-            stepper = ModelStepper(self.model, source, decoding.beam, self.target)
+            stepper = self.stepper(source, decoding.beam)
             starts = torch.full((len(indices),), self.target.start, device=device)
             found = beam_search(stepper, starts, self.target.end, decoding.beam, limit, decoding.length_penalty)
             for index, hypotheses in zip(indices, found, strict=True):
                 results[index] = [Hypothesis(*hypothesis) for hypothesis in hypotheses[:nbest]]
         return results
+
+    def stepper(self, source: Tokens, beam: int) -> Stepper:
+        return ModelStepper(self.model, source, beam, self.target)
 
 
 class ModelStepper:

@@ -15,6 +15,7 @@ from mt_cli.convert.weights import save_model
 from mt_cli.errors import UserError
 from mt_cli.training.distributed import Team
 from mt_cli.training.feed import Feed
+from mt_cli.training.report import samples
 from mt_cli.training.run import Progress, Run
 from mt_cli.training.schedule import advance, rate_factor
 from mt_cli.training.step import Learner
@@ -166,7 +167,8 @@ class Loop:
         sample = progress.validations * 37 % len(translations)
         note(f"step {progress.step}: dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best else ''}")
         note(f"    {self._validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
-        self._run.log(step=progress.step, dev_loss=loss, dev_bleu=bleu, seconds=round(self.seconds, 3))
+        shown = samples(self._validator.dev, translations)
+        self._run.log(step=progress.step, dev_loss=loss, dev_bleu=bleu, seconds=round(self.seconds, 3), samples=shown)
         progress.validations += 1
         progress.validation_seconds = self.seconds - began
         return progress

@@ -3,7 +3,7 @@
 import io
 import pickle
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ RECORD, CONFIG, CHECKPOINT, METRICS, LOCK = (
     "metrics.jsonl",
     ".lock",
 )
+REPORT, TENSORBOARD = "report.html", "tensorboard"
 RUN_VERSION = 1
 
 
@@ -62,7 +63,7 @@ class RunRecord(msgspec.Struct):
             asked = flatten(build_config(self.unchosen | budget | settings))
         except UserError:  # the new settings do not even fit this run's sizes
             asked = saved | settings
-        ignored = (*PATH_KEYS, "name", "note", "train.device", "train.compile")
+        ignored = (*PATH_KEYS, "name", "note", "train.device", "train.compile", "train.tensorboard")
         changed = [
             f"{key} was {saved[key]}, now {asked[key]}"
             for key in saved
@@ -77,6 +78,7 @@ class Run:
         self.model_folder = folder / IN_RUN
         self.data_folder = folder / DATA_IN_RUN
         self.metrics = folder / METRICS
+        self.also_log: Callable[[dict[str, Any]], None] = lambda record: None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -111,7 +113,7 @@ class Run:
 
     def begin(self, record: RunRecord) -> None:
         """Replace whatever run was here. The checkpoint goes first: it must never meet another run's record."""
-        for name in (CHECKPOINT, METRICS, IN_RUN, DATA_IN_RUN):
+        for name in (CHECKPOINT, METRICS, REPORT, TENSORBOARD, IN_RUN, DATA_IN_RUN):
             _remove(self.folder / name)
         self.write_record(record)
         plain = msgspec.json.decode(msgspec.json.encode(record.config))
@@ -124,6 +126,7 @@ class Run:
     def log(self, **record: Any) -> None:
         with self.metrics.open("ab") as file:
             file.write(msgspec.json.encode(record) + b"\n")
+        self.also_log(record)
 
     def save_checkpoint(self, progress: Progress, tensors: dict[str, Tensor]) -> None:
         progress.metrics_bytes = self.metrics.stat().st_size if self.metrics.exists() else 0

@@ -13,6 +13,7 @@ from mt_cli.config.schema import Config
 from mt_cli.console import note, warn
 from mt_cli.convert.weights import new_model
 from mt_cli.corpus.held_out import read_held_out
+from mt_cli.corpus.overlap import TRAINING_KEYS_FILE
 from mt_cli.dataset.cache import CachedCorpus, fingerprint
 from mt_cli.dataset.tokens import TokenizedPairs
 from mt_cli.errors import UserError
@@ -23,11 +24,13 @@ from mt_cli.training.distributed import Team, join_team
 from mt_cli.training.export import export_checked
 from mt_cli.training.feed import Feed
 from mt_cli.training.loop import Loop
-from mt_cli.training.run import Progress, Run, RunRecord
+from mt_cli.training.report import write_report
+from mt_cli.training.run import REPORT, TENSORBOARD, Progress, Run, RunRecord
 from mt_cli.training.step import Learner
+from mt_cli.training.tensorboard_log import TensorBoardLog
 from mt_cli.training.validation import Validator
 
-KEPT_WITH_THE_RUN = ("dev.jsonl", "test.jsonl", "dropped.tsv", "audit.json")
+KEPT_WITH_THE_RUN = ("dev.jsonl", "test.jsonl", "dropped.tsv", "audit.json", TRAINING_KEYS_FILE)
 
 
 def train(settings: Settings, out: Path | None, overwrite: bool, started: float | None = None) -> int:
@@ -37,6 +40,8 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
     if not asked.data.train:
         raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
     run = Run(out or RUNS / (asked.name or _name_from(asked.data.train[0])))
+    if asked.train.tensorboard:
+        run.also_log = TensorBoardLog(run.folder / TENSORBOARD)
     device = choose_device(asked.train.device)
     dtype = choose_precision(asked.train.precision, device)
 
@@ -134,6 +139,7 @@ def _train(
     signal_number = loop.run()
     if not team.leads:
         return 0
+    write_report(run, config, loop.progress)
     if signal_number:
         note(f"Stopped and saved at step {loop.progress.step}. The same command goes on from there.")
         return 128 + signal_number
@@ -178,7 +184,8 @@ def _summarise(run: Run, progress: Progress) -> None:
     model = shlex.quote(str(run.folder))
     note(
         f"Trained {progress.step:,} steps in {_duration(progress.seconds)}. Kept step {progress.best_step:,}: "
-        f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}. Next:\n"
+        f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}.\n"
+        f"Curves and samples are in {run.folder / REPORT}. Next:\n"
         f'    mt translate --model {model} "The dog runs fast"\n'
         f"    mt eval --model {model} --bleu"
     )

@@ -1,0 +1,73 @@
+"""All that `mt eval` finds out about a trial's systems."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mt_cli.evaluation.leaks import seen_in_training
+from mt_cli.evaluation.metrics import LABELS
+from mt_cli.evaluation.statistics import FEWEST_SENTENCES, Comparison, Counts, compare
+from mt_cli.evaluation.systems import System, Trial
+
+MOST_WORDS = (5, 10, 20, 40)
+LENGTH_NAMES = ("1-5", "6-10", "11-20", "21-40", "41+")
+
+
+class Scored(NamedTuple):
+    system: System
+    counts: dict[str, Counts]  # by metric
+    sentence_scores: list[float]  # by `Analysis.ranked_by`
+    seen: list[bool] | None
+
+    def scores_of(self, sentences: Sequence[int]) -> dict[str, float]:
+        return {metric: counts.score_of(sentences) for metric, counts in self.counts.items()}
+
+    def unseen_scores(self) -> dict[str, float]:
+        unseen = [index for index, seen in enumerate(self.seen or ()) if not seen]
+        return self.scores_of(unseen) if unseen else {}
+
+
+class Analysis(NamedTuple):
+    trial: Trial
+    scored: list[Scored]
+    comparisons: dict[str, Comparison]  # by metric; empty for one system
+    lengths: dict[str, list[int]]  # the sentences of each length
+    ranked_by: str
+    worst_first: list[int]  # for the first system
+
+    def warnings(self) -> list[str]:
+        total = len(self.trial.pairs)
+        found = [f"the intervals mean little with only {total} sentence(s)."] if total < FEWEST_SENTENCES else []
+        for scored in self.scored:
+            if seen := sum(scored.seen or ()):
+                rest = ", ".join(f"{LABELS[metric]} {value:.2f}" for metric, value in scored.unseen_scores().items())
+                found.append(
+                    f"{seen:,} of {total:,} test pairs overlap the training data of {scored.system.name}, "
+                    f"which flatters its scores.{f' Without them: {rest}.' if rest else ''}"
+                )
+        return found
+
+
+def analyse(trial: Trial, metrics: Sequence[str]) -> Analysis:
+    references, chinese = [pair.target for pair in trial.pairs], trial.direction == "en-zh"
+    ranked_by = "chrf" if "chrf" in metrics else metrics[0]  # chrF is the steadiest on one sentence
+
+    def score(system: System) -> Scored:
+        counts = {metric: Counts(metric, system.texts, references, chinese) for metric in metrics}
+        seen = seen_in_training(system.bundle, trial.pairs) if system.bundle else None
+        return Scored(system, counts, counts[ranked_by].sentence_scores(), seen)
+
+    first, *others = scored = [score(system) for system in trial.systems]
+    comparisons = {
+        metric: compare(first.counts[metric], other.counts[metric]) for other in others for metric in metrics
+    }
+
+    words = [len((pair.source if chinese else pair.target).split()) for pair in trial.pairs]
+    groups: dict[str, list[int]] = {name: [] for name in LENGTH_NAMES}
+    for index, count in enumerate(words):
+        groups[LENGTH_NAMES[bisect_left(MOST_WORDS, count)]].append(index)
+    lengths = {name: group for name, group in groups.items() if group}
+
+    sign = first.counts[ranked_by].sign
+    worst_first = sorted(range(len(words)), key=lambda index: (sign * first.sentence_scores[index], -words[index]))
+    return Analysis(trial, scored, comparisons, lengths, ranked_by, worst_first)

@@ -1,0 +1,98 @@
+"""What `mt eval` is asked to score: a test set, and the output of one or two models or files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mt_cli.bundle import IN_RUN, Bundle
+from mt_cli.config.data import DataConfig
+from mt_cli.console import warn
+from mt_cli.corpus.held_out import read_held_out
+from mt_cli.corpus.pair import Pair
+from mt_cli.corpus.reading import read_lines, read_pairs
+from mt_cli.engines.selection import EngineName, open_engine
+from mt_cli.errors import UserError
+from mt_cli.translate.translator import Translator
+
+Direction = Literal["en-zh", "zh-en"]
+
+
+class System(NamedTuple):
+    name: str
+    texts: list[str]
+    bundle: Bundle | None  # none for a file of output
+
+
+class Trial(NamedTuple):
+    test: str
+    direction: Direction
+    pairs: list[Pair]  # those with a reference
+    systems: list[System]
+
+
+def run_trial(
+    model: str | None,
+    test: Sequence[str],
+    hyp: Path | None,
+    against: Path | None,
+    direction: Direction | None,
+    beam: int | None,
+    engine: EngineName,
+) -> Trial:
+    bundle = None if hyp and test and not model else Bundle.load(model)
+    entrants = [entrant for entrant in (hyp or bundle, against and _model_or_file(against)) if entrant]
+    direction = _direction(direction, [item for item in (bundle, *entrants) if isinstance(item, Bundle)])
+    if bundle and not test:
+        name, pairs = str(bundle.held_out("test")), _held_out_test(bundle)
+    else:
+        name, pairs = ", ".join(test), list(read_pairs(test, DataConfig(direction=direction)))
+
+    kept = [index for index, pair in enumerate(pairs) if pair.target.strip()]
+    if not kept:
+        raise UserError(f"{name} has no pairs to score. Give a file with a source and a reference on each line.")
+    # Files first: a wrong one should not cost a model's whole translation.
+    lines = {path: _read_output(path, len(pairs), name) for path in entrants if isinstance(path, Path)}
+    if blank := len(pairs) - len(kept):
+        warn(f"{name}: {blank:,} lines have no reference, and are left out.")
+
+    def system(entrant: Bundle | Path) -> System:
+        if isinstance(entrant, Path):
+            return System(str(entrant), [lines[entrant][index] for index in kept], None)
+        translator = Translator(entrant, open_engine(entrant, engine))
+        results = translator.translate([pairs[index].source for index in kept], beam)
+        folder = entrant.folder.parent if entrant.folder.name == IN_RUN else entrant.folder
+        return System(str(folder), [result.text for result in results], entrant)
+
+    return Trial(name, direction, [pairs[index] for index in kept], [system(entrant) for entrant in entrants])
+
+
+def _model_or_file(path: Path) -> Bundle | Path:
+    if not path.exists():
+        raise UserError(f"--against {path}: there is nothing there. Give a model's folder or a file of output.")
+    return Bundle.load(path) if path.is_dir() else path
+
+
+def _direction(asked: Direction | None, bundles: Sequence[Bundle]) -> Direction:
+    direction = asked or (bundles[0].config.data.direction if bundles else "en-zh")
+    for bundle in bundles:
+        if bundle.config.data.direction != direction:
+            raise UserError(
+                f"{bundle.folder} translates {bundle.config.data.direction}, but this test is {direction}. "
+                "Give models of one direction."
+            )
+    return direction
+
+
+def _held_out_test(bundle: Bundle) -> list[Pair]:
+    if not bundle.held_out("test").is_file():
+        raise UserError(f"{bundle.folder} has no held-out test set beside it. Give one with --test.")
+    return read_held_out(bundle.held_out("test"))
+
+
+def _read_output(path: Path, count: int, test_name: str) -> list[str]:
+    lines = list(read_lines(path))
+    while len(lines) > count and not lines[-1].strip():  # an editor's blank last line
+        lines.pop()
+    if len(lines) != count:
+        raise UserError(f"{path} has {len(lines):,} lines, but {test_name} has {count:,} pairs. Give one line a pair.")
+    return lines

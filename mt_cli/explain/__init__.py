@@ -1,0 +1,1 @@
+"""One sentence, traced through the real model. Start at `explanation.py`."""

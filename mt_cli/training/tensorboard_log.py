@@ -1,0 +1,28 @@
+"""A run's metrics in TensorBoard too, with `train.tensorboard`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mt_cli.errors import UserError
+
+if TYPE_CHECKING:
+    from torch.utils.tensorboard import SummaryWriter
+
+
+class TensorBoardLog:
+    def __init__(self, folder: Path) -> None:
+        if not find_spec("tensorboard"):
+            raise UserError("train.tensorboard needs TensorBoard. Install it with: pip install tensorboard")
+        self._folder = folder
+        self._writer: SummaryWriter | None = None  # opened late: until then, the folder may be an older run's
+
+    def __call__(self, record: dict[str, Any]) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        step = record["step"]
+        self._writer = self._writer or SummaryWriter(self._folder, purge_step=step)  # a resume takes steps again
+        for name, value in record.items():
+            if name != "step" and isinstance(value, int | float):
+                self._writer.add_scalar(name, value, step)
+        self._writer.flush()
