@@ -15,7 +15,7 @@ def epoch_batches(pairs: TokenizedPairs, batch_tokens: int, seed: int, epoch: in
     random = np.random.default_rng([seed, epoch])
     order = random.permutation(len(pairs))
     lengths = pairs.lengths[order]
-    classes = np.searchsorted(LENGTH_CLASSES, lengths.max(axis=1), side="right")
+    classes = np.searchsorted(LENGTH_CLASSES, lengths.max(axis=1))
     by_class = np.argsort(classes, kind="stable")
     # A long source counts too, or a corpus of short targets would make batches without bound.
     sizes = np.maximum(lengths[by_class, 1], lengths[by_class, 0] // 2)

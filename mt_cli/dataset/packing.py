@@ -9,7 +9,8 @@ from mt_cli.dataset.tokens import Ints, Sentences
 IGNORED = -1  # the label of a filler token
 
 # Matrix kernels are compiled for each new shape, so sizes are rounded up to keep the shapes few.
-TOKEN_MULTIPLE, ROW_MULTIPLE, LENGTH_MULTIPLE = 32, 4, 8
+TOKEN_MULTIPLE, ROW_MULTIPLE = 32, 2
+LENGTH_MULTIPLE = 32  # a softmax over part of a vector register is several times slower
 
 
 class PackedSide(NamedTuple):
@@ -31,10 +32,10 @@ class Batch(NamedTuple):
 
 def pack(source: Sentences, target: Sentences, start_id: int) -> Batch:
     lengths = np.stack((source.lengths, target.lengths), axis=1)  # [pairs, 2]
-    row_length = _round_up(int(lengths.max()) + 1, LENGTH_MULTIPLE)
-    places = _fill_rows(lengths, row_length - 1)  # so a row's last slot is always padding
+    row_length = _round_up(int(lengths.max()), LENGTH_MULTIPLE)
+    places = _fill_rows(lengths, row_length)
     rows = places[:, 0]
-    grid = (_round_up(int(rows.max()) + 1, ROW_MULTIPLE), row_length)
+    grid = (_round_up(int(rows.max()) + 2, ROW_MULTIPLE), row_length)  # the last row is all padding
 
     shifted = np.roll(target.ids, 1)
     shifted[target.starts] = start_id

@@ -30,19 +30,24 @@ class _SummedLoss(torch.autograd.Function):
         decoded_gradients = []
         output_gradient = torch.zeros_like(weight)
         bias_gradient = None if bias is None else torch.zeros_like(bias)
+        mean_weight = weight.sum(dim=0, keepdim=True) / size  # gives the mean logit, with no pass over the logits
+        mean_bias = None if bias is None else bias.mean(dim=0, keepdim=True)
         rows = 1 << max(5, ((CPU_CHUNK if weight.is_cpu else GPU_CHUNK) // size).bit_length() - 1)
 
-        for x, label in zip(decoded.split(rows), labels[:, None].split(rows), strict=True):
-            counted, label = (label != IGNORED).to(x.dtype), label.clamp(min=0)  # [n, 1]
+        for x, label in zip(decoded.split(rows), labels.split(rows), strict=True):
+            counted = (label != IGNORED).to(x.dtype)[:, None]
+            # Plain indexing: in bfloat16, `gather` and `scatter` copy their whole input to float32.
+            at_label = torch.arange(len(x), device=x.device)[:, None], label.clamp(min=0)[:, None]
             logits = linear(x, weight, bias)  # [n, V]
             probabilities = logits.softmax(dim=1)
+            right = probabilities[at_label].float()  # [n, 1]
             # -log p(label), plus smoothing times the gap between the label's logit and the mean logit.
-            surprise = -probabilities.gather(1, label).float().clamp(min=1e-37).log()
-            gap = logits.gather(1, label).float() - logits.mean(dim=1, keepdim=True).float()
-            loss += ((surprise + smoothing * gap) * counted).sum()
+            gap = logits[at_label].float() - linear(x, mean_weight, mean_bias).float()
+            loss += ((smoothing * gap - right.clamp(min=1e-37).log()) * counted).sum()
 
             # The gradient at the logits is the probabilities less the smoothed label.
-            gradient = probabilities.sub_(smoothing / size).scatter_add_(1, label, counted * (smoothing - 1))
+            gradient = probabilities.sub_(smoothing / size)
+            gradient[at_label] = (right - smoothing / size - (1 - smoothing)).to(x.dtype)
             decoded_gradients.append(times_transposed(gradient, weight.T) * counted)
             output_gradient += weight_gradient(gradient, x * counted)
             if bias_gradient is not None:

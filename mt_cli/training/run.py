@@ -113,7 +113,7 @@ class Run:
 
     def begin(self, record: RunRecord) -> None:
         """Replace whatever run was here. The checkpoint goes first: it must never meet another run's record."""
-        for name in (CHECKPOINT, METRICS, REPORT, TENSORBOARD, IN_RUN, DATA_IN_RUN):
+        for name in (CHECKPOINT, METRICS, REPORT, TENSORBOARD, IN_RUN):
             _remove(self.folder / name)
         self.write_record(record)
         plain = msgspec.json.decode(msgspec.json.encode(record.config))
