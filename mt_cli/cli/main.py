@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mt_cli.cli import data, evaluate, export, train, translate
+from mt_cli.cli import data, evaluate, explain, export, train, translate
 from mt_cli.console import note
 from mt_cli.errors import UserError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command("train")(train.command)
 app.command("translate")(translate.command)
 app.command("eval")(evaluate.command)
+app.command("explain")(explain.command)
 app.command("export")(export.command)
 app.add_typer(data.app, name="data")
 

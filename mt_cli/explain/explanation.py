@@ -1,0 +1,116 @@
+"""Translate one sentence through the real pipeline, then trace the model on that translation."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from torch import Tensor
+
+from mt_cli.errors import UserError
+from mt_cli.explain.models import Subject
+from mt_cli.explain.search_history import Prefix, RecordingEngine, Search
+from mt_cli.explain.trace import Trace
+from mt_cli.translate.translator import Translation, Translator
+
+CANDIDATES = 5
+
+
+class Focus(NamedTuple):
+    """What the user asked to see, each counted from 0."""
+
+    layer: int | None = None
+    head: int | None = None
+    token: int | None = None
+
+
+class Step(NamedTuple):
+    token: str  # the one taken
+    probability: float
+    candidates: dict[str, float]  # the likeliest first
+
+
+@dataclass(frozen=True)
+class Explanation:
+    subject: Subject
+    translation: Translation
+    search: Search
+    chosen: Prefix  # the finished hypothesis that the pipeline took
+    predicted: Prefix  # what the trace's rows predict: `chosen`, or the user's own translation
+    trace: Trace
+
+    @property
+    def source_tokens(self) -> list[str]:
+        return [self.subject.bundle.vocabulary.source.pieces[index] for index in self.search.source]
+
+    @property
+    def target_ids(self) -> list[int]:
+        """What the decoder is given: `predicted`, shifted right by the start symbol."""
+        ids: list[int] = self.trace.target.ids[0].tolist()
+        return ids
+
+    @property
+    def target_tokens(self) -> list[str]:
+        return [self.piece(index) for index in self.target_ids]
+
+    @property
+    def is_given(self) -> bool:
+        return self.predicted != self.chosen
+
+    @property
+    def traced_text(self) -> str:
+        return self.text_of(self.predicted) if self.is_given else self.translation.text
+
+    def piece(self, target_id: int) -> str:
+        return self.subject.bundle.vocabulary.target.pieces[target_id]
+
+    def text_of(self, ids: Prefix) -> str:
+        return self.subject.bundle.vocabulary.target.decode(ids)
+
+    def axes(self, attention: str) -> tuple[list[str], list[str]]:
+        """Labels of its queries and keys. A cross-attention query is named for the token that it goes on to write."""
+        if attention == "cross":
+            return [self.piece(index) for index in self.predicted], self.source_tokens
+        tokens = self.source_tokens if attention == "encoder" else self.target_tokens
+        return tokens, tokens
+
+    def weights(self, attention: str, layer: int, head: int | None) -> Tensor:
+        """[Q, K], of one head or as the mean of all."""
+        weights = self.trace.attentions()[attention][layer].weights[0]
+        return weights.mean(dim=0) if head is None else weights[head]
+
+    def steps(self) -> list[Step]:
+        steps = []
+        for taken, probabilities in zip(self.predicted, self.trace.logits[0].softmax(dim=-1), strict=True):
+            values, ids = probabilities.topk(CANDIDATES)
+            candidates = dict(zip(map(self.piece, ids.tolist()), values.tolist(), strict=True))
+            steps.append(Step(self.piece(taken), float(probabilities[taken]), candidates))
+        return steps
+
+    def check(self, focus: Focus) -> None:
+        config = self.subject.model.config
+        layers, tokens = max(config.encoder_layers, config.decoder_layers), len(self.search.source)
+        for name, index, count in zip(
+            focus._fields, focus, (layers, config.heads, max(tokens, len(self.predicted))), strict=True
+        ):
+            if index is not None and index >= count:
+                raise UserError(f"There is no {name} {index + 1}. Give a --{name} from 1 to {count}.")
+
+
+def explain(subject: Subject, text: str, beam: int | None = None, target: str | None = None) -> Explanation:
+    """With `target`, the decoder is fed that translation, as in training, and not the one that the search found."""
+    tokenizer = subject.bundle.vocabulary.target
+    engine = RecordingEngine(subject.model, tokenizer)
+    given = None if target is None else (*tokenizer.encode(" ".join(target.split())), tokenizer.end)
+    if given and len(given) > (most := subject.model.config.max_length):
+        raise UserError(f"--target has {len(given):,} tokens, and this model takes {most}. Give a shorter one.")
+
+    [translation] = Translator(subject.bundle, engine).translate([text], beam)
+    if not engine.searches:
+        raise UserError('That text has nothing for the model to translate. Try: mt explain "The dog runs fast"')
+    # The pipeline passes over a best hypothesis that fails its checks; the score tells which one it took.
+    search, chosen = min(
+        ((search, ids) for search in engine.searches for ids in search.finished),
+        key=lambda found: abs(found[0].finished[found[1]] - translation.score),
+    )
+    predicted = given or chosen
+    trace = Trace(subject.model, search.source, [tokenizer.start, *predicted[:-1]])
+    return Explanation(subject, translation, search, chosen, predicted, trace)

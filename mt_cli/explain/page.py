@@ -1,0 +1,72 @@
+"""An explanation as one page. `page.js` draws the maps from the data that is made here."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.cells import cell_len
+from torch import Tensor
+
+from mt_cli.explain.explanation import Explanation, Focus
+from mt_cli.explain.record import rounded
+from mt_cli.explain.stages import walk
+from mt_cli.explain.tree import search_tree
+from mt_cli.explain.wording import WORDING
+from mt_cli.model import masks
+from mt_cli.model.positions import sinusoid
+from mt_cli.model.tokens import padded
+from mt_cli.pages.rendering import write_page
+from mt_cli.text.tokenizer import PAD
+
+FEWEST_POSITIONS = 32  # a short sentence's own rows would not show the waves
+
+
+def write_explanation(path: Path, explanation: Explanation, focus: Focus) -> None:
+    tree = search_tree(explanation)
+    write_page(
+        path,
+        "explain/page.html",
+        explanation=explanation,
+        config=explanation.subject.model.config,
+        wording=WORDING,
+        sections=walk(explanation.trace, focus.layer or 0),
+        head=focus.head or 0,
+        tree=tree,
+        box_width=max(56, 16 + 8 * max(cell_len(node.token) for step in tree for node in step)),
+        data=_data(explanation, focus),
+    )
+
+
+def _data(explanation: Explanation, focus: Focus) -> dict[str, Any]:
+    config, source = explanation.subject.model.config, explanation.search.source
+    attentions = {
+        name: {
+            "axes": explanation.axes(name),
+            "hidden": _hidden(layers[0].mask),
+            "layers": [_packed(layer.weights) for layer in layers],
+        }
+        for name, layers in explanation.trace.attentions().items()
+    }
+    batch = padded([source, [*source, 0, 0]])
+    positions = torch.arange(max(FEWEST_POSITIONS, len(source), len(explanation.predicted)))
+    width = config.width if config.positions == "sinusoid" else config.width // config.heads
+    return {
+        "heads": config.heads,
+        "focus": focus._asdict(),
+        "attentions": attentions,
+        "padding": {
+            "axes": [explanation.source_tokens, [*explanation.source_tokens, PAD, PAD]],
+            "hidden": _hidden(masks.padding(batch, batch, torch.float32)),
+        },
+        "positions": rounded(sinusoid(positions, width), 2),
+    }
+
+
+def _hidden(mask: Tensor) -> list[list[int]]:
+    return (mask[0, 0] < 0).int().tolist()
+
+
+def _packed(weights: Tensor) -> str:
+    """Two bytes a weight, in base64: the paper's model has a million weights for a long sentence."""
+    return base64.b64encode((weights * 65535).round().numpy().astype("<u2").tobytes()).decode()

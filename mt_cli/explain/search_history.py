@@ -1,0 +1,75 @@
+"""The torch engine, remembering every hypothesis that its beam held."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from torch import Tensor
+
+from mt_cli.config.schema import DecodingConfig
+from mt_cli.engines.engine import Hypothesis, output_limit
+from mt_cli.engines.torch_engine import TorchEngine
+from mt_cli.errors import UserError
+from mt_cli.model.tokens import Tokens
+from mt_cli.model.transformer import Transformer
+from mt_cli.search.beam import Stepper
+from mt_cli.text.tokenizer import Tokenizer
+
+Prefix = tuple[int, ...]
+
+
+class Search(NamedTuple):
+    source: list[int]
+    held: dict[Prefix, float]  # each prefix that the beam held or finished, and its summed log-probability
+    finished: dict[Prefix, float]  # with the end symbol, unless the length limit cut it; by score, the best first
+
+
+class RecordingEngine(TorchEngine):
+    def __init__(self, model: Transformer, target: Tokenizer) -> None:
+        super().__init__(model, target)
+        self.searches: list[Search] = []
+
+    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
+        if len(sources) > 1 and not self.searches:  # a later call is the pipeline trying again
+            raise UserError(f"That text is translated in {len(sources)} parts. Give one sentence, or a shorter one.")
+        return [self._search_one(source, decoding)[:nbest] for source in sources]
+
+    def stepper(self, source: Tokens, beam: int) -> Stepper:
+        self._recorder = _RecordingStepper(super().stepper(source, beam), beam)
+        return self._recorder
+
+    def _search_one(self, source: list[int], decoding: DecodingConfig) -> list[Hypothesis]:
+        [hypotheses] = super().search([source], decoding, nbest=2 * decoding.beam)  # no more can finish
+        limit = output_limit(len(source))
+        finished = {(*ids, self.target.end)[:limit]: score for ids, score in hypotheses}
+        totals = {ids: score * len(ids) ** decoding.length_penalty for ids, score in finished.items()}
+        self.searches.append(Search(source, self._recorder.held | totals, finished))
+        return hypotheses
+
+
+class _RecordingStepper:
+    """Follows the search of one sentence from what it asks of the model."""
+
+    def __init__(self, stepper: Stepper, beam: int) -> None:
+        self.held: dict[Prefix, float] = {(): 0.0}
+        self._stepper = stepper
+        self._beam: list[tuple[Prefix, float]] = [((), 0.0), *[((), -math.inf)] * (beam - 1)]
+        self._parents = [0]  # a beam of 1 is never reordered
+        self._last: Tensor | None = None  # log-probabilities, [1, beam, V]
+
+    def step(self, tokens: Tensor) -> Tensor:
+        if self._last is not None:
+            self._beam = [
+                ((*self._beam[parent][0], token), self._beam[parent][1] + float(self._last[0, parent, token]))
+                for parent, token in zip(self._parents, tokens[0].tolist(), strict=True)
+            ]
+            self.held |= {prefix: total for prefix, total in self._beam if total > -math.inf}
+        self._last = self._stepper.step(tokens)
+        return self._last
+
+    def reorder(self, parents: Tensor) -> None:
+        self._parents = parents[0].tolist()
+        self._stepper.reorder(parents)
+
+    def keep(self, sentences: Tensor) -> None:
+        self._stepper.keep(sentences)

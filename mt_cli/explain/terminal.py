@@ -1,0 +1,142 @@
+"""An explanation as lines for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from mt_cli.corpus.cleaning import on_one_line
+from mt_cli.explain.explanation import Explanation, Focus
+from mt_cli.explain.heat_map import heat_map, left, right, wrapped
+from mt_cli.explain.stages import Section, Stage, walk
+from mt_cli.explain.tree import search_tree
+from mt_cli.explain.wording import WORDING
+from mt_cli.text.tokenizer import SPACE
+
+MOST_STEPS, MOST_VALUES, MOST_CELLS = 12, 6, 12
+# Unless a layer or a head is opened, the decoder shows only what is new after the encoder.
+NEW_IN_DECODER = {
+    "decoder_attention": ("scores", "mask", "softmax"),
+    "decoder_cross": ("query", "key", "value", "softmax", "joined"),
+    "decoder_feed_forward": ("add", "add_and_norm"),
+}
+MAP_TITLES = {"encoder": "encoder_attention", "decoder": "decoder_attention", "cross": "decoder_cross"}
+
+
+def as_lines(explanation: Explanation, focus: Focus, room: int) -> Iterator[Text | str]:
+    config, opened = explanation.subject.model.config, (focus.layer, focus.head) != (None, None)
+    yield _heading(f"{on_one_line(explanation.translation.source)}  ->  {on_one_line(explanation.traced_text)}")
+    yield (
+        f"Width {config.width}, {config.heads} heads, {config.encoder_layers} encoder and "
+        f"{config.decoder_layers} decoder layers."
+    )
+    if not explanation.subject.trained:
+        yield "This model is untrained: the shapes and formulas are right, but its weights are random."
+    if explanation.is_given:
+        yield "The decoder is fed your translation. Only the beam's history shows the model's own."
+
+    yield _heading("\nSource tokens and ids")
+    yield from _tokens(explanation.source_tokens, explanation.search.source, room)
+    for section in walk(explanation.trace, focus.layer or 0):
+        if section.name == "decoder_input":
+            yield _heading("\nTarget tokens and ids, shifted right by the start symbol")
+            yield from _tokens(explanation.target_tokens, explanation.target_ids, room)
+        yield from _section(explanation, section, focus, opened, room)
+    for attention in MAP_TITLES if opened else ["cross"]:
+        yield from _map(explanation, attention, focus, opened, room)
+    yield from _candidates(explanation)
+    yield from _history(explanation)
+
+
+def _heading(text: str) -> Text:
+    return Text(text, "bold")
+
+
+def _plain(token: str) -> str:
+    """Chinese terminals draw the space symbol two cells wide, and others one."""
+    return on_one_line(token.replace(SPACE, "_"))
+
+
+def _tokens(tokens: Sequence[str], ids: Sequence[int], room: int) -> Iterator[str]:
+    rows = [[_plain(token) for token in tokens], [str(index) for index in ids]]
+    widths = [2 + max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for block in wrapped(widths, room):
+        for row in rows:
+            yield "".join(right(row[column], widths[column]) for column in block)
+
+
+def _section(explanation: Explanation, section: Section, focus: Focus, opened: bool, room: int) -> Iterator[Text | str]:
+    tokens = explanation.source_tokens if section.name.startswith("encoder") else explanation.target_tokens
+    place = 1 if focus.token is None else focus.token  # at position 0, neither positions nor the mask show much
+    title = WORDING[section.name].title
+    if section.layer is not None:
+        title += f", layer {section.layer + 1}"
+    if any(stage.tensor.dim() == 4 for stage in section.stages):
+        title += f", head {(focus.head or 0) + 1}"
+    if section.name.endswith("_input"):
+        title = f'\n{title} (values are the start of the row of "{_plain(tokens[min(place, len(tokens) - 1)])}")'
+    yield _heading(title)
+    for stage in section.stages:
+        if opened or stage.name in NEW_IN_DECODER.get(section.name, (stage.name,)):
+            yield _stage(stage, focus.head or 0, place, room)
+
+
+def _stage(stage: Stage, head: int, place: int, room: int) -> str:
+    shape = "x".join(map(str, stage.tensor.shape))
+    line = f"  {WORDING[stage.name].title:<13} {stage.formula:<30} {shape:<11}"
+    matrix = stage.matrix(head)
+    values = matrix[min(place, len(matrix) - 1), : min(MOST_VALUES, max(3, (room - len(line)) // 7))]
+    return line + "".join(f"{value:7.3f}" if abs(value) < 10 else f" {value:6.1f}" for value in values.tolist())
+
+
+def _map(explanation: Explanation, attention: str, focus: Focus, opened: bool, room: int) -> Iterator[Text]:
+    last = len(explanation.trace.attentions()[attention]) - 1
+    layer = min(focus.layer or 0, last) if opened else last
+    weights = explanation.weights(attention, layer, focus.head)
+    queries, keys = ([_plain(token) for token in axis] for axis in explanation.axes(attention))
+    heads = "mean of the heads" if focus.head is None else f"head {focus.head + 1}"
+    where = f"layer {layer + 1}, {heads}"
+    if attention == "cross":
+        yield _heading(f"\nAlignment: cross-attention in % of each column, {where}")
+        yield from heat_map(weights.T.tolist(), keys, queries, room)
+    else:
+        yield _heading(f"\n{WORDING[MAP_TITLES[attention]].title} in % of each row, {where}")
+        yield from heat_map(weights.tolist(), queries, keys, room)
+
+
+def _candidates(explanation: Explanation) -> Iterator[Text | str]:
+    yield _heading(f"\n{WORDING['candidates'].title} (* is the one taken)")
+    rows = []
+    for step in explanation.steps():
+        shown = dict(list(step.candidates.items())[:3]) | {step.token: step.probability}
+        rows.append(
+            [f"{chance:6.1%}{'*' if token == step.token else ' '}{_plain(token)}" for token, chance in shown.items()]
+        )
+    yield from _steps(rows)
+
+
+def _history(explanation: Explanation) -> Iterator[Text | str]:
+    yield _heading(f"\n{WORDING['search'].title}: summed log-probabilities (* leads to the translation)")
+    rows = []
+    for step in search_tree(explanation)[1:]:
+        shown = [node for rank, node in enumerate(step) if rank < 3 or node.chosen]
+        texts = [_ending(node.text) + (node.token if node.finished and node.token[0] == "<" else "") for node in shown]
+        rows.append(
+            [f"{node.total:6.2f}{'*' if node.chosen else ' '}{text}" for node, text in zip(shown, texts, strict=True)]
+        )
+    yield from _steps(rows)
+
+
+def _ending(text: str) -> str:
+    """Its last few cells, which is where hypotheses part."""
+    text = on_one_line(text)
+    ending = next(text[start:] for start in range(len(text) + 1) if cell_len(text[start:]) <= MOST_CELLS)
+    return ending if ending == text else f"..{ending}"
+
+
+def _steps(rows: list[list[str]]) -> Iterator[str]:
+    width = 1 + max(cell_len(cell) for row in rows[:MOST_STEPS] for cell in row)
+    for number, row in enumerate(rows[:MOST_STEPS], start=1):
+        yield f"{number:4} {''.join(left(cell, width) for cell in row)}".rstrip()
+    if len(rows) > MOST_STEPS:
+        yield f"     and {len(rows) - MOST_STEPS} more, which --html and --json show"
