@@ -1,5 +1,6 @@
 """The clean corpus, its vocabulary and its tokens, each kept until the data or its settings change."""
 
+import functools
 import hashlib
 import shutil
 from collections.abc import Callable
@@ -13,8 +14,9 @@ from mt_cli.config.data import DataConfig
 from mt_cli.config.schema import TokenizerConfig
 from mt_cli.corpus.prepare import load_audit, prepare_corpus
 from mt_cli.corpus.reading import local_files
-from mt_cli.dataset.tokens import TokenizedPairs, write_tokens
-from mt_cli.dataset.vocabulary import learn_vocabulary, read_blocks
+from mt_cli.dataset.tokens import TokenizedPairs
+from mt_cli.dataset.vocabulary import learn_vocabulary
+from mt_cli.dataset.writing import write_tokens
 from mt_cli.files import PARTIAL_SUFFIX, cache_folder
 
 CORPORA_KEPT = 8
@@ -40,6 +42,7 @@ class CachedCorpus:
         self.folder.touch()
         self.audit = load_audit(self.folder)
         self.train_file = self.folder / "train.tsv"
+        self._from_chinese = data.direction == "zh-en"
         _prune(root)
 
     def vocabulary(self, config: TokenizerConfig) -> Vocabulary:
@@ -48,8 +51,8 @@ class CachedCorpus:
 
     def tokens(self, vocabulary: Vocabulary, max_length: int) -> TokenizedPairs:
         folder = self.folder / f"tokens-{_digest(vocabulary.files(), max_length)}"
-        blocks = read_blocks(self.train_file)
-        return TokenizedPairs.open(_cached(folder, lambda to: write_tokens(blocks, vocabulary, max_length, to)))
+        write = functools.partial(write_tokens, self.train_file, vocabulary, max_length, self._from_chinese)
+        return TokenizedPairs.open(_cached(folder, write))
 
 
 def _sources(package: str) -> list[Path]:

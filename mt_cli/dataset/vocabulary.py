@@ -11,8 +11,9 @@ import sentencepiece
 
 from mt_cli.bundle import Vocabulary
 from mt_cli.config.schema import TokenizerConfig
+from mt_cli.text.symbols import RESERVED
 from mt_cli.text.tokenizer import BYTES, SPACE, SPECIALS, Tokenizer, with_leading_space
-from mt_cli.text.words import WORD, KnownWords
+from mt_cli.text.words import WordCounter
 
 SAMPLE_BYTES = 12_000_000  # more text hardly changes the pieces, and costs time and memory
 BLOCK_BYTES = 2_000_000
@@ -34,10 +35,10 @@ def learn_vocabulary(corpus: Path, config: TokenizerConfig) -> Vocabulary:
     share = SAMPLE_BYTES / corpus.stat().st_size
     chance = random.Random(0)  # SentencePiece's own sampling is not repeatable
     sample: list[tuple[str, str]] = []
-    words: set[str] = set()
+    words = WordCounter()
     for block_sources, block_targets in read_blocks(corpus):
         sample += (pair for pair in zip(block_sources, block_targets, strict=True) if chance.random() < share)
-        words.update(WORD.findall(" ".join(set(" ".join(block_sources).split()))))
+        words.add(block_sources)
     sources, targets = ([with_leading_space(text) for text in side] for side in zip(*sample, strict=True))
 
     if config.shared:
@@ -48,7 +49,7 @@ def learn_vocabulary(corpus: Path, config: TokenizerConfig) -> Vocabulary:
         target = Tokenizer(model, written)
     else:
         source, target = (Tokenizer(*_learn_pieces(side, config.vocabulary_size)) for side in (sources, targets))
-    return Vocabulary(source, target, KnownWords.of(words))
+    return Vocabulary(source, target, words.known_words())
 
 
 def _learn_pieces(texts: Sequence[str], size: int) -> tuple[bytes, list[str]]:
@@ -57,7 +58,7 @@ def _learn_pieces(texts: Sequence[str], size: int) -> tuple[bytes, list[str]]:
     starts = Counter(text.partition(" ")[0] for text in texts)
     words = chain(((" " + word, count) for word, count in (counts - starts).items()), starts.items())
     unmerged = len(SYMBOLS) + len(set("".join(counts)))
-    merges = min(size - unmerged, sum(map(len, texts)) // CHARACTERS_PER_MERGE)
+    merges = min(size - len(RESERVED) - unmerged, sum(map(len, texts)) // CHARACTERS_PER_MERGE)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=(f"{word[:1000]}\t{count}" for word, count in words if word),
@@ -80,11 +81,12 @@ def _learn_pieces(texts: Sequence[str], size: int) -> tuple[bytes, list[str]]:
         minloglevel=2,
     )
     cutter = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
-    return model.getvalue(), cutter.id_to_piece(list(range(len(cutter))))
+    # SentencePiece does not know the reserved symbols, so no text can spell one.
+    return model.getvalue(), [*cutter.id_to_piece(list(range(len(cutter)))), *RESERVED]
 
 
 def _pieces_used(model: bytes, texts: Iterable[str]) -> set[str]:
     """The pieces that `texts` are cut into, and all smaller ones inside these."""
     cutter = sentencepiece.SentencePieceProcessor(model_proto=model)
     used = cutter.id_to_piece(list(set(chain.from_iterable(cutter.encode(list(texts))))))
-    return {*SYMBOLS, SPACE, *used, *"".join(set(used) - set(SYMBOLS))}
+    return {*SYMBOLS, *RESERVED, SPACE, *used, *"".join(set(used) - set(SYMBOLS))}

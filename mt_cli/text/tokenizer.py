@@ -7,6 +7,8 @@ from itertools import chain
 
 import sentencepiece
 
+from mt_cli.text.symbols import RESERVED, Symbols
+
 SPACE = "▁"  # how SentencePiece spells a space
 PAD, UNKNOWN, START, END = SPECIALS = ("<pad>", "<unk>", "<s>", "</s>")
 BYTES = tuple(f"<0x{byte:02X}>" for byte in range(256))
@@ -32,6 +34,7 @@ class Tokenizer:
         self.ids = {piece: index for index, piece in enumerate(pieces)}
         self.start, self.end = self.ids[START], self.ids[END]
         self.never_written = [self.ids[piece] for piece in (PAD, UNKNOWN, START)]
+        self.symbols = Symbols.among(self.ids)
         self._cutter = sentencepiece.SentencePieceProcessor(model_proto=model)
         self._spellings = _Spellings(self._cutter, self.ids)
 
@@ -40,7 +43,19 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """With no start or end symbol."""
-        first, *rest = with_leading_space(text).split(SPACE)  # SentencePiece would read it as a space
+        return self._cut(with_leading_space(text))
+
+    def encode_around(self, texts: Sequence[str], symbols: Sequence[int]) -> list[int]:
+        """`texts` with a reserved symbol between each two. Spaces beside a symbol say nothing, and are left out."""
+        ids = self.encode(texts[0].strip())
+        for symbol, text in zip(symbols, texts[1:], strict=True):
+            ids.append(symbol)
+            if words := text.strip():
+                ids += self.encode(words) if text[0] == " " or text[0].isalnum() else self._cut(words)
+        return ids
+
+    def _cut(self, text: str) -> list[int]:
+        first, *rest = text.split(SPACE)  # SentencePiece would read it as a space
         ids = self._renumber(self._cutter.encode(first))
         for part in rest:
             ids += [*_as_bytes(SPACE, self.ids), *self._renumber(self._cutter.encode(part))]
@@ -55,7 +70,7 @@ class Tokenizer:
         ]
 
     def decode(self, ids: Iterable[int]) -> str:
-        """Special symbols, and bytes that make no whole character, are left out."""
+        """Special and reserved symbols, and bytes that make no whole character, are left out."""
         return b"".join(map(self._bytes.__getitem__, ids)).decode(errors="ignore").removeprefix(" ")
 
     def halves(self) -> list[tuple[int, int] | None]:
@@ -80,7 +95,7 @@ class Tokenizer:
         table = [piece.replace(SPACE, " ").encode() for piece in self.pieces]
         for byte, piece in enumerate(BYTES):
             table[self.ids[piece]] = bytes([byte])
-        for piece in SPECIALS:
+        for piece in self.ids.keys() & {*SPECIALS, *RESERVED}:
             table[self.ids[piece]] = b""
         return table
 

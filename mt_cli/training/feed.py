@@ -5,6 +5,7 @@ import numpy as np
 from mt_cli.bundle import Vocabulary
 from mt_cli.config.schema import TrainConfig
 from mt_cli.dataset.batches import BatchOrder, SubwordDropout
+from mt_cli.dataset.final_marks import FinalMarkDropout
 from mt_cli.dataset.packing import IGNORED, Batch, pack
 from mt_cli.dataset.tokens import TokenizedPairs
 from mt_cli.training.distributed import Team
@@ -15,6 +16,7 @@ class Feed:
         self._pairs, self._config, self._team = pairs, config, team
         self._order = BatchOrder(pairs, config.batch_tokens, config.seed)
         self._start = vocabulary.target.start
+        self._drop_marks = FinalMarkDropout(vocabulary)
         self._vary_source = SubwordDropout(vocabulary.source, config.subword_dropout)
         self._vary_target = SubwordDropout(vocabulary.target, config.subword_dropout)
         self.steps_per_epoch = self._order.per_epoch / config.accumulate
@@ -27,7 +29,7 @@ class Feed:
         shares, team_tokens = [], 0
         for index in range(step * self._config.accumulate, (step + 1) * self._config.accumulate):
             random = np.random.default_rng([self._config.seed, index, 1])
-            source, target = self._pairs.take(self._order[index])
+            source, target = self._drop_marks(*self._pairs.take_varied(self._order[index], random), random)
             source, target = self._vary_source(source, random), self._vary_target(target, random)
             team_tokens += len(target.ids)
             own = np.arange(len(target.lengths))[self._team.rank :: self._team.size]
