@@ -46,7 +46,7 @@ def command(
         for warning in explanation.translation.warnings:
             warn(warning)
     elif target is None:
-        note("An untrained model writes nonsense. Add --target with a translation to trace a real pair.")
+        note("An untrained model writes nonsense, so it is stopped early. --target TEXT traces a real translation.")
     if html:
         from mt_cli.explain.page import write_explanation
 

@@ -1,5 +1,6 @@
 """Translate one sentence through the real pipeline, then trace the model on that translation."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from mt_cli.explain.trace import Trace
 from mt_cli.translate.translator import Translation, Translator
 
 CANDIDATES = 5
+UNTRAINED_TOKENS = 6  # random weights would write nonsense all the way to the length limit
 
 
 class Focus(NamedTuple):
@@ -98,7 +100,7 @@ class Explanation:
 def explain(subject: Subject, text: str, beam: int | None = None, target: str | None = None) -> Explanation:
     """With `target`, the decoder is fed that translation, as in training, and not the one that the search found."""
     tokenizer = subject.bundle.vocabulary.target
-    engine = RecordingEngine(subject.model, tokenizer)
+    engine = RecordingEngine(subject.model, tokenizer, math.inf if subject.trained else UNTRAINED_TOKENS)
     given = None if target is None else (*tokenizer.encode(" ".join(target.split())), tokenizer.end)
     if given and len(given) > (most := subject.model.config.max_length):
         raise UserError(f"--target has {len(given):,} tokens, and this model takes {most}. Give a shorter one.")

@@ -7,6 +7,7 @@ from rich.text import Text
 
 SHADES = (195, 153, 111, 69, 27)  # blues of the 256-colour palette
 FAINTEST = 0.05
+MOST_ROWS = 24  # in all blocks; a larger map leaves out the rows that have nothing to show
 
 
 def right(text: str, width: int) -> str:
@@ -31,10 +32,13 @@ def heat_map(weights: list[list[float]], rows: Sequence[str], columns: Sequence[
     margin = 2 + max(map(cell_len, rows))
     widths = [1 + max(3, cell_len(label)) for label in columns]
     blocks = list(wrapped(widths, room - margin))
+    whole = len(blocks) * len(rows) <= MOST_ROWS
+    if not whole:
+        yield Text(f"  Rows that stay under {FAINTEST:.0%} are left out.")
     for block in blocks:
         yield Text(" " * margin + "".join(right(columns[column], widths[column]) for column in block))
         for label, row in zip(rows, weights, strict=True):
-            if len(blocks) == 1 or any(row[column] >= FAINTEST for column in block):
+            if whole or any(row[column] >= FAINTEST for column in block):
                 yield Text.assemble(right(label, margin), *(_cell(row[column], widths[column]) for column in block))
 
 

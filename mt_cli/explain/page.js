@@ -2,7 +2,7 @@
 const byId = id => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const shown = {kind: "cross", layer: data.focus.layer ?? Infinity, head: String(data.focus.head ?? "mean")};
-const BLUE = [47, 115, 230], ORANGE = [230, 120, 20], MOST_ROOMY_COLUMNS = 14;
+const BLUE = [47, 115, 230], ORANGE = [230, 120, 20], MOST_ROOMY_COLUMNS = innerWidth < 600 ? 6 : 14;
 
 // One layer's weights, [head][query][key], with their mean as the head "mean".
 function unpack({axes: [queries, keys], layers}, layer) {
@@ -58,7 +58,7 @@ function show(change) {
   byId("layer").value = layer;
   for (const button of byId("heads").children) paint(button.firstChild, weights[button.value]);
   fill(byId("weights"), attention, weights[head]);
-  byId("heads-and-map").classList.toggle("columns", attention.axes[1].length <= 9);
+  byId("heads-and-map").classList.toggle("columns", attention.axes[1].length <= 7);
   byId("about-cross").hidden = kind !== "cross";
   press("kinds", kind);
   press("heads", head);

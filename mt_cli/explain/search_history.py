@@ -25,8 +25,10 @@ class Search(NamedTuple):
 
 
 class RecordingEngine(TorchEngine):
-    def __init__(self, model: Transformer, target: Tokenizer) -> None:
+    def __init__(self, model: Transformer, target: Tokenizer, most_tokens: float = math.inf) -> None:
+        """After `most_tokens`, only the end symbol may follow."""
         super().__init__(model, target)
+        self._most_tokens = most_tokens
         self.searches: list[Search] = []
 
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
@@ -35,7 +37,7 @@ class RecordingEngine(TorchEngine):
         return [self._search_one(source, decoding)[:nbest] for source in sources]
 
     def stepper(self, source: Tokens, beam: int) -> Stepper:
-        self._recorder = _RecordingStepper(super().stepper(source, beam), beam)
+        self._recorder = _RecordingStepper(super().stepper(source, beam), beam, self.target.end, self._most_tokens)
         return self._recorder
 
     def _search_one(self, source: list[int], decoding: DecodingConfig) -> list[Hypothesis]:
@@ -50,9 +52,9 @@ class RecordingEngine(TorchEngine):
 class _RecordingStepper:
     """Follows the search of one sentence from what it asks of the model."""
 
-    def __init__(self, stepper: Stepper, beam: int) -> None:
+    def __init__(self, stepper: Stepper, beam: int, end: int, most_tokens: float) -> None:
         self.held: dict[Prefix, float] = {(): 0.0}
-        self._stepper = stepper
+        self._stepper, self._end, self._most_tokens = stepper, end, most_tokens
         self._beam: list[tuple[Prefix, float]] = [((), 0.0), *[((), -math.inf)] * (beam - 1)]
         self._parents = [0]  # a beam of 1 is never reordered
         self._last: Tensor | None = None  # log-probabilities, [1, beam, V]
@@ -65,6 +67,8 @@ class _RecordingStepper:
             ]
             self.held |= {prefix: total for prefix, total in self._beam if total > -math.inf}
         self._last = self._stepper.step(tokens)
+        if len(self._beam[0][0]) >= self._most_tokens:
+            self._last[..., : self._end] = self._last[..., self._end + 1 :] = -math.inf
         return self._last
 
     def reorder(self, parents: Tensor) -> None:
