@@ -82,4 +82,5 @@ def _worst(analysis: Analysis, count: int) -> list[dict[str, Any]]:
             "output": first.system.texts[index],
         }
         for index in analysis.worst_first[:count]
+        if first.system.texts[index] != pairs[index].target
     ]
