@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mt_cli.cli import data, evaluate, explain, export, train, translate
+from mt_cli.cli import data, evaluate, explain, export, serve, train, translate
 from mt_cli.console import note
 from mt_cli.errors import UserError
 
@@ -22,6 +22,7 @@ app.command("translate")(translate.command)
 app.command("eval")(evaluate.command)
 app.command("explain")(explain.command)
 app.command("export")(export.command)
+app.command("serve")(serve.command)
 app.add_typer(data.app, name="data")
 
 

@@ -1,0 +1,1 @@
+"""`mt serve`: one `Translator` behind LibreTranslate's API, and a page."""

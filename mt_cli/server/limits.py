@@ -1,0 +1,18 @@
+"""What the server takes on. docs/serving.md states each of these."""
+
+MEGABYTE = 1 << 20
+
+HEAD_BYTES = 64 << 10  # the address and the headers
+TEXT_BODY_BYTES = 1 * MEGABYTE
+FILE_BODY_BYTES = 10 * MEGABYTE
+HELD_BODY_BYTES = 128 * MEGABYTE  # of all unanswered requests together
+TRANSFER_SECONDS = 60  # to send a request, or to take an answer
+
+SHORT_CHARACTERS = 1000  # a request up to this size is short, and is batched with others
+SHORT_REQUESTS = 1024
+LONG_REQUESTS = 32  # files too
+TEXTS = 10_000  # in one request
+ALTERNATIVES = 9
+
+DOWNLOAD_SECONDS = 600
+DOWNLOAD_BYTES = 128 * MEGABYTE

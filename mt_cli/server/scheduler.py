@@ -1,0 +1,136 @@
+"""Sharing one model among requests: short ones go in batches, and long ones a slice at a time."""
+
+import asyncio
+import copy
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
+
+from fastapi import HTTPException
+
+from mt_cli.config.schema import DecodingConfig
+from mt_cli.engines.engine import Engine, Hypothesis, batches_by_length
+from mt_cli.server import limits
+from mt_cli.translate.translator import Translation, Translator
+
+BATCH_CHARACTERS = 4 * limits.SHORT_CHARACTERS
+SLICE_TOKENS = 256  # the most of any long request that a short one waits behind
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class _Short:
+    texts: list[str]
+    nbest: int
+    size: int
+    answer: asyncio.Future[list[Translation]]
+
+
+class Scheduler:
+    """Call it from one event loop. Cancelling a call drops the work that has not begun."""
+
+    def __init__(self, translator: Translator) -> None:
+        self.translator = translator
+        self._waiting: deque[_Short] = deque()
+        self._batching: asyncio.Task[None] | None = None
+        self._batch_thread = ThreadPoolExecutor(1)
+        self._long_requests = 0
+        self._long_threads = ThreadPoolExecutor(limits.LONG_REQUESTS)
+        self._slice_thread = ThreadPoolExecutor(1)  # its queue makes the long requests take turns
+
+    @property
+    def queued(self) -> int:
+        return len(self._waiting) + self._long_requests
+
+    async def translate_short(self, texts: list[str], nbest: int) -> list[Translation]:
+        if len(self._waiting) >= limits.SHORT_REQUESTS:
+            raise busy()
+        request = _Short(texts, nbest, size_of(texts), asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
+        if not self._batching or self._batching.done():
+            self._batching = asyncio.create_task(self._answer_waiting())
+        try:
+            return await request.answer
+        except asyncio.CancelledError:
+            if request in self._waiting:
+                self._waiting.remove(request)
+            raise
+
+    async def run_long(self, work: Callable[[Translator], Result]) -> Result:
+        """`work` runs in a thread, with a translator that leaves room for the others."""
+        if self._long_requests >= limits.LONG_REQUESTS:
+            raise busy()
+        translator = copy.copy(self.translator)
+        translator.engine = engine = _SlicedEngine(translator.engine, self._slice_thread)
+        self._long_requests += 1
+        try:
+            return await asyncio.wrap_future(self._long_threads.submit(work, translator))
+        finally:
+            engine.abandoned.set()
+            self._long_requests -= 1
+
+    async def _answer_waiting(self) -> None:
+        """No timer: a lone request starts at once, and those that come meanwhile are the next batch."""
+        while self._waiting:
+            await self._answer(self._take_batch())
+
+    def _take_batch(self) -> list[_Short]:
+        batch: list[_Short] = []
+        left: deque[_Short] = deque()
+        room = BATCH_CHARACTERS
+        for request in self._waiting:
+            if request.nbest == self._waiting[0].nbest and request.size <= room:
+                batch.append(request)
+                room -= request.size
+            else:
+                left.append(request)
+        self._waiting = left
+        return batch
+
+    async def _answer(self, batch: list[_Short]) -> None:
+        texts = [text for request in batch for text in request.texts]
+        work = self._batch_thread.submit(self.translator.translate, texts, nbest=batch[0].nbest)
+        try:
+            results = iter(await asyncio.wrap_future(work))
+        except Exception as error:
+            if len(batch) > 1:  # one at a time, so that only the request at fault fails
+                for request in batch:
+                    await self._answer([request])
+            elif not batch[0].answer.done():
+                batch[0].answer.set_exception(error)
+            return
+        for request in batch:
+            own = list(islice(results, len(request.texts)))
+            if not request.answer.done():
+                request.answer.set_result(own)
+
+
+class _SlicedEngine:
+    """Slicing ids, below the text pipeline, works for any document and for a single endless line alike."""
+
+    def __init__(self, engine: Engine, turns: Executor) -> None:
+        self.name = engine.name
+        self.abandoned = threading.Event()
+        self._engine, self._turns = engine, turns
+
+    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
+        results: dict[int, list[Hypothesis]] = {}
+        for indices, _ in batches_by_length(sources, SLICE_TOKENS):
+            if self.abandoned.is_set():
+                raise CancelledError
+            turn = self._turns.submit(self._engine.search, [sources[index] for index in indices], decoding, nbest)
+            results.update(zip(indices, turn.result(), strict=True))
+        return [results[index] for index in range(len(sources))]
+
+
+def size_of(texts: list[str]) -> int:
+    return sum(len(text) or 1 for text in texts)
+
+
+def busy() -> HTTPException:
+    return HTTPException(429, "The server's queue is full. Try again in a moment.", {"Retry-After": "1"})
