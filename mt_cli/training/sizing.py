@@ -7,11 +7,16 @@ import torch
 from mt_cli.config.loading import Settings
 from mt_cli.config.schema import Config
 
+WIDTHS = (128, 160, 192, 224, 256, 320, 384, 512, 768, 1024)
+EPOCHS_WITHOUT_BUDGET, MAX_EPOCHS = 40, 120
+SHORTEST_DEFAULT, LONGEST_DEFAULT = 30, 1800  # seconds
+GPU_SPEED = 1e13  # above this, the machine is taken for a GPU
+
 
 def machine_speed(device: torch.device, dtype: torch.dtype, processes: int) -> float:
     """Useful operations a second, roughly. A table and not a timing, so that a machine always sizes alike."""
     if device.type == "cpu":
-        one = (250e9 if dtype == torch.bfloat16 else 120e9) * torch.get_num_threads() ** 0.9
+        one = (210e9 if dtype == torch.bfloat16 else 130e9) * min(torch.get_num_threads(), 32) ** 0.9
     else:
         one = 30e12 if dtype == torch.bfloat16 else 3e12
     return float(one * processes)
@@ -22,8 +27,58 @@ def vocabulary_size(corpus_bytes: int) -> int:
 
 
 def size_run(config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: float) -> Settings:
-    budget = {} if config.train.steps else {"train.time": 30}
-    return {"model.width": 128, "model.feed_forward": 512, "train.validations": 2, **budget}
+    """`config` is what the user's `settings` make. `target_tokens` is one epoch; `dev_share` the dev set's part of one."""
+    train, outputs = config.train, config.tokenizer.vocabulary_size * 2 // 3
+
+    def shape(width: int) -> Settings:
+        ruled = {
+            "width": width,
+            "heads": next(heads for heads in range(max(4, width // 64), 0, -1) if width % (2 * heads) == 0),
+            "feed_forward": width * (2 if width < 384 else 4),
+            "encoder_layers": 3 if width < 256 else 4 if width < 512 else 6,
+            "decoder_layers": 2 if width < 512 else 3,
+        }
+        return {key: getattr(config.model, key) if f"model.{key}" in settings else ruled[key] for key in ruled}
+
+    def tokens_a_second(width: int) -> float:
+        width, _, inside, encoder, decoder = shape(width).values()
+        return float(
+            speed / (6 * width * (encoder * (4 * width + 2 * inside) + decoder * (8 * width + 2 * inside) + outputs))
+        )
+
+    def tokens_seen(width: int) -> float:
+        if train.steps:
+            return train.steps * train.batch_tokens * train.accumulate
+        return min(seconds * tokens_a_second(width), (train.epochs or MAX_EPOCHS) * target_tokens)
+
+    # The widest model that both the corpus can fill and the budget can train.
+    widths = [width for width in WIDTHS if width <= max(WIDTHS[0], 16 * target_tokens**0.22)]
+    if "model.heads" in settings:
+        widths = [math.ceil(width / (2 * config.model.heads)) * 2 * config.model.heads for width in widths]
+    if "model.width" in settings:
+        widths = [config.model.width]
+    wanted = (train.epochs or EPOCHS_WITHOUT_BUDGET) * target_tokens / tokens_a_second(widths[-1])
+    seconds = train.time or 10 * round(_within(wanted, SHORTEST_DEFAULT, LONGEST_DEFAULT) / 10)
+    width = max(width for width in widths if width == widths[0] or tokens_seen(width) >= 8e5 * (width / 128) ** 4)
+    seen = tokens_seen(width)
+
+    repetition = math.log(max(1.0, seen / target_tokens / 4))  # the more often a pair is seen, the more noise it needs
+    batch = _within(1536 * (seen / 8e5) ** (1 / 3), 256, min(32768, max(256, target_tokens / 16)))
+    sized = {f"model.{key}": value for key, value in shape(width).items()} | {
+        "model.dropout": round(min(0.3, 0.09 * repetition), 2),
+        "train.subword_dropout": round(min(0.1, 0.05 * repetition), 2),
+        "train.weight_decay": round(min(0.3, 0.1 + 0.1 * repetition), 2),
+        "train.muon_learning_rate": round(8e-3 * (128 / width) ** 0.5, 4),
+        "train.validations": int(_within(seen / (100 * dev_share * target_tokens), 2, 20)),
+        "train.compile": speed > GPU_SPEED and seen / tokens_a_second(width) >= 1200,  # compiling takes minutes
+    }
+    if train.steps:
+        return sized
+    return sized | {
+        "train.time": float(seconds),
+        "train.epochs": float(MAX_EPOCHS),
+        "train.batch_tokens": 128 * round(batch / 128),
+    }
 
 
 def provisional(settings: Settings) -> Settings:
@@ -32,3 +87,7 @@ def provisional(settings: Settings) -> Settings:
         return {"model.heads": 1} | settings
     heads = str(settings.get("model.heads", ""))
     return {"model.width": 2 * int(heads)} | settings if heads.isdecimal() and int(heads) else settings
+
+
+def _within(value: float, low: float, high: float) -> float:
+    return max(low, min(value, high))

@@ -1,0 +1,15 @@
+"""Run mt and its peers side by side, and print the ratios. Use a machine that is otherwise idle.
+
+A CORPUS is a folder with train.tsv, dev.tsv and test.tsv (or .tsv.gz): English, a tab, Chinese.
+"""
+
+import typer
+from benchmarks import quality, throughput, translation
+
+app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app.command("quality")(quality.command)
+app.command("throughput")(throughput.command)
+app.command("translation")(translation.command)
+
+if __name__ == "__main__":
+    app()

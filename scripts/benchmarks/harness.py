@@ -1,0 +1,94 @@
+"""What all benchmarks share: a corpus, timed processes and a table."""
+
+import gzip
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+MT = (sys.executable, "-m", "mt_cli")
+DEFAULT_WORK = Path("runs/benchmark")
+
+CorpusFolder = Annotated[Path, typer.Argument(metavar="CORPUS", exists=True, file_okay=False, resolve_path=True)]
+Work = Annotated[Path, typer.Option(resolve_path=True, help="For models, logs and Eole's environment.")]
+
+
+class Corpus(NamedTuple):
+    folder: Path
+
+    def path(self, split: str) -> Path:
+        if not (found := sorted(self.folder.glob(f"{split}.tsv*"))):
+            raise typer.BadParameter(f"{self.folder} has no {split}.tsv")
+        return found[0]
+
+    def column(self, split: str, index: int) -> list[str]:
+        path = self.path(split)
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        return [line.split("\t")[index] for line in content.decode().split("\n") if line]
+
+    def train_options(self) -> list[str | Path]:
+        return ["--data", self.path("train"), "--dev", self.path("dev"), "--test", self.path("test"), "--overwrite"]
+
+    def bleu(self, translations: Sequence[str]) -> float:
+        """Of translations that begin with the test set's."""
+        from mt_cli.evaluation.metrics import score
+
+        references = self.column("test", 1)
+        return score("bleu", translations[: len(references)], references, chinese=True).value
+
+
+class Timed(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str  # standard output and error
+
+
+def timed(*command: object, cwd: Path | None = None, **environment: str) -> Timed:
+    """One whole process, from start to exit."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        list(map(str, command)), cwd=cwd, env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    assert process.stdout
+    output = process.stdout.read().decode()
+    megabytes = wait_for(process, output)
+    return Timed(time.perf_counter() - began, megabytes, output)
+
+
+def wait_for(process: subprocess.Popen[bytes], output: str = "") -> float:
+    """Its peak memory in megabytes."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{process.args!r} failed:\n{output[-3000:]}")
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def best_of(repeats: int, *command: object) -> Timed:
+    return min(timed(*command) for _ in range(repeats))
+
+
+def write_lines(path: Path, lines: Sequence[str]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return path
+
+
+def read_lines(path: Path) -> list[str]:
+    return path.read_bytes().decode().split("\n")[:-1]
+
+
+def row(*cells: object) -> None:
+    """Printed at once, as a Markdown table's row."""
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
