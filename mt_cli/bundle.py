@@ -11,6 +11,7 @@ from mt_cli.config.schema import Config
 from mt_cli.console import note
 from mt_cli.errors import UserError
 from mt_cli.files import write_bytes
+from mt_cli.text.marian_tokenizer import MarianForm, MarianTokenizer
 from mt_cli.text.tokenizer import Tokenizer
 from mt_cli.text.words import KnownWords
 
@@ -33,7 +34,8 @@ class Vocabulary:
 
     def files(self) -> dict[str, bytes]:
         models = dict(zip(TOKENIZER_MODELS, (self.source.model, self.target.model), strict=True))
-        pieces = msgspec.json.encode([self.source.pieces, self.target.pieces])
+        forms = [side.form for side in (self.source, self.target) if isinstance(side, MarianTokenizer)]
+        pieces = msgspec.json.encode([self.source.pieces, self.target.pieces, *forms])
         return {**models, PIECES: pieces, WORDS: self.words.stored}
 
     def save(self, folder: Path) -> None:
@@ -42,9 +44,12 @@ class Vocabulary:
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
-        source_pieces, target_pieces = msgspec.json.decode((folder / PIECES).read_bytes())
+        source_pieces, target_pieces, *forms = msgspec.json.decode((folder / PIECES).read_bytes())
         source_model, target_model = ((folder / name).read_bytes() for name in TOKENIZER_MODELS)
         words = KnownWords((folder / WORDS).read_bytes())
+        if forms:
+            source = MarianTokenizer(source_model, source_pieces, MarianForm(*forms[0]))
+            return cls(source, MarianTokenizer(target_model, target_pieces, MarianForm(*forms[1])), words)
         return cls(Tokenizer(source_model, source_pieces), Tokenizer(target_model, target_pieces), words)
 
 

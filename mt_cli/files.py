@@ -1,12 +1,19 @@
 """Writes that happen whole or not at all, and the user's cache folder."""
 
+import hashlib
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+import msgspec
 
 from mt_cli.errors import UserError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 PARTIAL_SUFFIX = ".partial"
 
@@ -49,4 +56,29 @@ def cache_folder() -> Path:
 
     folder = Path(os.environ.get("MT_CACHE") or platformdirs.user_cache_dir("mt"))
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of private corpora
+    return folder
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:20]
+
+
+def folder_lock(folder: Path) -> "BaseFileLock":
+    from filelock import FileLock
+
+    return FileLock(folder.with_suffix(".lock"))
+
+
+def cached_folder(folder: Path, build: Callable[[Path], object]) -> Path:
+    """One process builds while others wait, and a folder under its final name is whole."""
+    with folder_lock(folder):
+        if not folder.is_dir():
+            partial = folder.with_suffix(PARTIAL_SUFFIX)
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir(parents=True)
+            try:
+                build(partial)
+                partial.rename(folder)
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
     return folder

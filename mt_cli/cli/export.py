@@ -15,9 +15,9 @@ def command(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export that is in --output.")] = False,
 ) -> None:
     """Write a model into a folder that stands alone, with a checked CTranslate2 export and a model card."""
-    from mt_cli.bundle import Bundle
+    from mt_cli.convert.opening import open_model
 
-    bundle = Bundle.load(model)
+    bundle = open_model(model)
 
     from mt_cli.training.standalone import export_standalone, refresh_export
 

@@ -16,7 +16,11 @@ def _spare_other_files(page: Path | None) -> Path | None:
 
 Model = Annotated[
     str | None,
-    typer.Option("--model", metavar="DIR", help="A run or an exported folder. Default: MT_MODEL, else the newest run."),
+    typer.Option(
+        "--model",
+        metavar="DIR",
+        help="A run, export or OPUS-MT model. Default: MT_MODEL, else the newest run.",
+    ),
 ]
 Beam = Annotated[int | None, typer.Option("--beam", metavar="N", help="Beam size; 1 is greedy. Default: 5.")]
 Engine = Annotated[Literal["auto", "torch", "ct2"], typer.Option("--engine", help="auto is ct2 where it can serve.")]

@@ -133,6 +133,8 @@ def _normalised(settings: Settings, folder: Path, origin: str) -> Settings:
             value = None
         elif key == "train.time":
             value = parse_duration(str(value))
+        elif key == "train.start_from" and os.path.lexists(located := _located(str(value), folder)):
+            value = located  # else it may be a name on Hugging Face
         elif key in PATH_KEYS:
             value = [_located(str(item), folder) for item in (value if isinstance(value, list) else [value]) if item]
         elif isinstance(defaults[key], bool) and isinstance(value, str):

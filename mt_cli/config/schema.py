@@ -45,6 +45,7 @@ class ModelConfig(Section, frozen=True):
 
 
 class TrainConfig(Section, frozen=True):
+    start_from: str | None = None  # a model to fine-tune; its defaults are in `training.fine_tuning`
     time: Positive | None = None  # seconds, for the whole command; sized if no budget is given
     steps: Count | None = None
     epochs: Positive | None = None  # sized: an end for a budget that is larger than the corpus can use

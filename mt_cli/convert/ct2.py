@@ -49,6 +49,7 @@ def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_
 
     whole = specs.TransformerSpec(encoder, decoder)
     whole.config.layer_norm_epsilon = config.norm_epsilon
+    whole.config.decoder_start_token = vocabulary.target.pieces[vocabulary.target.start]
     whole.register_source_vocabulary(vocabulary.source.pieces)
     whole.register_target_vocabulary(vocabulary.target.pieces)
     whole.validate()

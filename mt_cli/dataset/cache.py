@@ -3,11 +3,9 @@
 import functools
 import hashlib
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from mt_cli.bundle import Vocabulary
 from mt_cli.config.data import DataConfig
@@ -17,7 +15,7 @@ from mt_cli.corpus.reading import local_files
 from mt_cli.dataset.tokens import TokenizedPairs
 from mt_cli.dataset.vocabulary import learn_vocabulary
 from mt_cli.dataset.writing import write_tokens
-from mt_cli.files import PARTIAL_SUFFIX, cache_folder
+from mt_cli.files import PARTIAL_SUFFIX, cache_folder, cached_folder, digest, folder_lock
 
 CORPORA_KEPT = 8
 _PACKAGE = Path(__file__).parent.parent
@@ -30,7 +28,7 @@ def fingerprint(data: DataConfig) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    return _digest([[content(path) for path in local_files(files)] for files in (data.train, data.dev, data.test)])
+    return digest([[content(path) for path in local_files(files)] for files in (data.train, data.dev, data.test)])
 
 
 class CachedCorpus:
@@ -38,7 +36,7 @@ class CachedCorpus:
         # The code is part of the key, so an upgrade never trains on what older rules made.
         code = [path.read_bytes() for part in ("corpus", "text", "dataset") for path in _sources(part)]
         root = cache_folder() / "corpora"
-        self.folder = _cached(root / _digest(data, data_fingerprint, code), lambda to: prepare_corpus(data, to))
+        self.folder = cached_folder(root / digest(data, data_fingerprint, code), lambda to: prepare_corpus(data, to))
         self.folder.touch()
         self.audit = load_audit(self.folder)
         self.train_file = self.folder / "train.tsv"
@@ -46,47 +44,24 @@ class CachedCorpus:
         _prune(root)
 
     def vocabulary(self, config: TokenizerConfig) -> Vocabulary:
-        folder = self.folder / f"vocabulary-{_digest(config)}"
-        return Vocabulary.load(_cached(folder, lambda to: learn_vocabulary(self.train_file, config).save(to)))
+        folder = self.folder / f"vocabulary-{digest(config)}"
+        return Vocabulary.load(cached_folder(folder, lambda to: learn_vocabulary(self.train_file, config).save(to)))
 
     def tokens(self, vocabulary: Vocabulary, max_length: int) -> TokenizedPairs:
-        folder = self.folder / f"tokens-{_digest(vocabulary.files(), max_length)}"
+        folder = self.folder / f"tokens-{digest(vocabulary.files(), max_length)}"
         write = functools.partial(write_tokens, self.train_file, vocabulary, max_length, self._from_chinese)
-        return TokenizedPairs.open(_cached(folder, write))
+        return TokenizedPairs.open(cached_folder(folder, write))
 
 
 def _sources(package: str) -> list[Path]:
     return sorted((_PACKAGE / package).rglob("*.py"))
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:20]
-
-
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"))
-
-
-def _cached(folder: Path, build: Callable[[Path], object]) -> Path:
-    """One process builds while others wait, and a folder under its final name is whole."""
-    with _lock(folder):
-        if not folder.is_dir():
-            partial = folder.with_suffix(PARTIAL_SUFFIX)
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir(parents=True)
-            try:
-                build(partial)
-                partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-    return folder
-
-
 def _prune(root: Path) -> None:
     folders = sorted((path for path in root.iterdir() if path.is_dir()), key=lambda path: -path.stat().st_mtime)
     for folder in folders[CORPORA_KEPT:]:
         try:
-            with _lock(folder).acquire(timeout=0):
+            with folder_lock(folder).acquire(timeout=0):
                 shutil.rmtree(folder.rename(folder.with_suffix(PARTIAL_SUFFIX)))
         except (Timeout, OSError):
             continue  # another run is building or pruning it

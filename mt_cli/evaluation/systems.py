@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from mt_cli.bundle import IN_RUN, Bundle
 from mt_cli.config.data import DataConfig
 from mt_cli.console import warn
+from mt_cli.convert.opening import is_hub_name, open_model
 from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.reading import read_lines, read_pairs
@@ -39,7 +40,7 @@ def run_trial(
     beam: int | None,
     engine: EngineName,
 ) -> Trial:
-    bundle = None if hyp and test and not model else Bundle.load(model)
+    bundle = None if hyp and test and not model else open_model(model)
     entrants = [entrant for entrant in (hyp or bundle, against and _model_or_file(against)) if entrant]
     direction = _direction(direction, [item for item in (bundle, *entrants) if isinstance(item, Bundle)])
     if bundle and not test:
@@ -67,9 +68,9 @@ def run_trial(
 
 
 def _model_or_file(path: Path) -> Bundle | Path:
-    if not path.exists():
+    if not path.exists() and not is_hub_name(path.as_posix()):
         raise UserError(f"--against {path}: there is nothing there. Give a model's folder or a file of output.")
-    return Bundle.load(path) if path.is_dir() else path
+    return path if path.exists() and not path.is_dir() else open_model(path.as_posix())
 
 
 def _direction(asked: Direction | None, bundles: Sequence[Bundle]) -> Direction:

@@ -8,6 +8,7 @@ import torch
 from mt_cli.bundle import Bundle
 from mt_cli.config.data import DataConfig
 from mt_cli.config.loading import SHIPPED_CONFIGS, build_config, load_settings
+from mt_cli.convert.opening import open_model
 from mt_cli.convert.weights import load_model, new_model
 from mt_cli.dataset.cache import CachedCorpus, fingerprint
 from mt_cli.model.transformer import Transformer
@@ -22,7 +23,7 @@ class Subject(NamedTuple):
 
 
 def trained(model: str | None) -> Subject:
-    bundle = Bundle.load(model)
+    bundle = open_model(model)
     return Subject(bundle, load_model(bundle), trained=True)
 
 

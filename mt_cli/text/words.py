@@ -55,6 +55,13 @@ class KnownWords:
     def prefers_curly_quotes(self) -> bool:
         return _CURLY in self
 
+    def joined(self, newer: "KnownWords") -> "KnownWords":
+        """The words of both. One that both know has its usual form from `newer`."""
+        records = dict(zip(self._checksums, self._records, strict=True))
+        for checksum, record in zip(newer._checksums, newer._records, strict=True):
+            records[checksum] = record | records.get(checksum, 0) & sum(_SEEN_AS)
+        return _stored(records)
+
     def _record(self, word: str) -> int | None:
         checksum = _checksum(word)
         index = bisect_left(self._checksums, checksum)
@@ -92,5 +99,9 @@ class WordCounter:
             for bit, form in _SEEN_AS.items():
                 if form(word) == word:
                     records[checksum] |= bit
-        checksums = sorted(records)
-        return KnownWords(array("I", [*checksums, *map(records.__getitem__, checksums)]).tobytes())
+        return _stored(records)
+
+
+def _stored(records: dict[int, int]) -> KnownWords:
+    checksums = sorted(records)
+    return KnownWords(array("I", [*checksums, *map(records.__getitem__, checksums)]).tobytes())

@@ -47,6 +47,7 @@ class Loop:
         self._clock_zero = started - progress.seconds
         by_epochs = math.ceil(config.epochs * feed.steps_per_epoch) if config.epochs else math.inf
         self._last_step = min(config.steps or math.inf, by_epochs)
+        self.closing_validations = 2.5  # the work after the last step, in the time of one validation
         self._pieces = 1
         self._signal = 0
         self._saved_at = self.seconds
@@ -66,6 +67,12 @@ class Loop:
     def stopped_early(self) -> bool:
         return self.progress.validations_without_gain >= self._config.patience
 
+    def validate_start(self, validator: Validator) -> None:
+        """The weights as they stand become the best so far, so a step is kept only if it beats them."""
+        self.progress = self._team.from_leader(lambda: self._validate(validator))
+        self.progress.start_bleu = self.progress.best_bleu
+        self._recorded_at = self.seconds
+
     def run(self) -> int:
         """Returns the signal that interrupted it, or 0."""
         with self._bar, self._catching_signals():
@@ -81,7 +88,7 @@ class Loop:
                 if save or self.progress.step == 1 or self.progress.step % RECORD_EVERY == 0:
                     self._record()
                 if validate:
-                    self.progress = self._team.from_leader(self._validate)
+                    self.progress = self._team.from_leader(lambda: self._validate(self._validator))
                 if save:
                     self._team.from_leader(self._save)
                     self._saved_at = self._recorded_at = self.seconds
@@ -125,7 +132,11 @@ class Loop:
 
     def _closing_seconds(self) -> float:
         """For the last validation, the export and its check, and Python's own start and exit."""
-        return 1.2 + 2.5 * self.progress.validation_seconds + 1e-7 * len(self._learner.optimizer.weights)
+        return (
+            1.2
+            + self.closing_validations * self.progress.validation_seconds
+            + 1e-7 * len(self._learner.optimizer.weights)
+        )
 
     def _record(self) -> None:
         """The one place where the host waits for the device."""
@@ -151,9 +162,9 @@ class Loop:
         self._bar.set_postfix_str(f"step {progress.step}, loss {loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
         self._bar.update(progress.fraction - self._bar.n)
 
-    def _validate(self) -> Progress:
+    def _validate(self, validator: Validator) -> Progress:
         progress, began = self.progress, self.seconds
-        loss, bleu, translations = self._validator(self._learner.model)
+        loss, bleu, translations = validator(self._learner.model)
         if not math.isfinite(loss):
             raise self._diverged()
         is_best = (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
@@ -166,8 +177,8 @@ class Loop:
 
         sample = progress.validations * 37 % len(translations)
         note(f"step {progress.step}: dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best else ''}")
-        note(f"    {self._validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
-        shown = samples(self._validator.dev, translations)
+        note(f"    {validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
+        shown = samples(validator.dev, translations)
         self._run.log(step=progress.step, dev_loss=loss, dev_bleu=bleu, seconds=round(self.seconds, 3), samples=shown)
         progress.validations += 1
         progress.validation_seconds = self.seconds - began
@@ -176,7 +187,7 @@ class Loop:
     def _save(self) -> None:
         if not self._learner.optimizer.weights.isfinite().all():
             raise self._diverged()
-        if self._signal and not self.progress.best_step:  # so that even a short run leaves a model to try
+        if self._signal and not self.progress.validations:  # so that even a short run leaves a model to try
             save_model(self._learner.model, self._bundle)
         self.progress.seconds = self.seconds
         self._run.save_checkpoint(self.progress, self._learner.optimizer.state())

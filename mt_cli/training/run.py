@@ -46,6 +46,8 @@ class Progress(msgspec.Struct):
     lowest_loss: float = 1e9
     validations_without_gain: int = 0
     metrics_bytes: int = 0
+    start_bleu: float | None = None  # in fine-tuning, the starting model's on the new dev set
+    old_dev_bleu: tuple[float, float] | None = None  # and on its own dev set, before and after
 
 
 class RunRecord(msgspec.Struct):
@@ -54,8 +56,9 @@ class RunRecord(msgspec.Struct):
     data_fingerprint: str
     finished: Progress | None = None
     version: int = RUN_VERSION
+    start_checksum: int | None = None  # of the weights that a fine-tuned run starts from
 
-    def differences(self, settings: Settings, data_fingerprint: str) -> list[str]:
+    def differences(self, settings: Settings, data_fingerprint: str, start_checksum: int | None) -> list[str]:
         """What a new command asks for that this run does not have."""
         saved = flatten(self.config)
         budget = {"train.time": None} if settings.get("train.steps") else {}
@@ -63,12 +66,14 @@ class RunRecord(msgspec.Struct):
             asked = flatten(build_config(self.unchosen | budget | settings))
         except UserError:  # the new settings do not even fit this run's sizes
             asked = saved | settings
-        ignored = (*PATH_KEYS, "name", "note", "train.device", "train.compile", "train.tensorboard")
+        ignored = (*PATH_KEYS, "name", "note", "train.start_from", "train.device", "train.compile", "train.tensorboard")
         changed = [
             f"{key} was {saved[key]}, now {asked[key]}"
             for key in saved
             if key not in ignored and saved[key] != asked[key]
         ]
+        if start_checksum != self.start_checksum:
+            changed.insert(0, "the starting model differs")
         return changed if data_fingerprint == self.data_fingerprint else ["the data differ", *changed]
 
 

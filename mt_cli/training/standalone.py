@@ -9,6 +9,7 @@ import msgspec
 import yaml
 
 from mt_cli.bundle import MANIFEST, Bundle
+from mt_cli.convert.opening import is_hub_name
 from mt_cli.corpus.audit import load_audit
 from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.pair import Pair
@@ -64,7 +65,10 @@ def _without_paths(bundle: Bundle, folder: Path) -> Bundle:
 
     data = bundle.config.data
     names = {split: tuple(map(name, getattr(data, split))) for split in ("train", "dev", "test")}
-    config = msgspec.structs.replace(bundle.config, data=msgspec.structs.replace(data, **names))
+    train = bundle.config.train
+    if train.start_from and not is_hub_name(train.start_from):
+        train = msgspec.structs.replace(train, start_from=Path(train.start_from).absolute().name)
+    config = msgspec.structs.replace(bundle.config, data=msgspec.structs.replace(data, **names), train=train)
     return Bundle(folder, config, bundle.vocabulary)
 
 
@@ -80,10 +84,13 @@ def _card(original: Bundle, copy: Bundle) -> str:
         found, _ = score_translator(Translator.load(copy.folder, "ct2"), pairs, None, ("bleu", "chrf"))
         rows = (f"- {LABELS[name]} {value:.2f} `{signature}`" for name, (value, signature) in found.items())
         scores = f"On {len(pairs):,} test pairs, at beam {config.decoding.beam}:\n\n" + "\n".join(rows)
+    origin = "trained with mt"
+    if start := config.train.start_from:
+        origin = f"made with mt from {start}, whose licence applies to it too"
     indented = "".join(f"    {line}\n" for line in settings.splitlines())  # a code block that no name can close
     return (
         f"# {languages} translation model\n\n"
-        f"A Transformer trained with mt. `ct2/` holds it for CTranslate2, in {record.compute_type}.\n\n"
+        f"A Transformer {origin}. `ct2/` holds it for CTranslate2, in {record.compute_type}.\n\n"
         f'    mt translate --model THIS_FOLDER "The dog runs fast"\n\n'
         f"## Data\n\n{data}\n\n## Scores\n\n{scores}\n\n## Settings\n\n{indented}"
     )

@@ -3,15 +3,16 @@
 import shlex
 import time
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
-from mt_cli.bundle import RUNS, Bundle
+from mt_cli.bundle import RUNS, Bundle, Vocabulary
 from mt_cli.config.loading import Settings, build_config, flatten
 from mt_cli.config.schema import Config
 from mt_cli.console import note, warn
-from mt_cli.convert.weights import new_model
+from mt_cli.convert.weights import load_model, new_model
 from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.overlap import TRAINING_KEYS_FILE
 from mt_cli.dataset.cache import CachedCorpus, fingerprint
@@ -23,12 +24,14 @@ from mt_cli.training import sizing
 from mt_cli.training.distributed import Team, join_team
 from mt_cli.training.export import export_checked
 from mt_cli.training.feed import Feed
+from mt_cli.training.fine_tuning import Start, comparison, keep_zero_start
 from mt_cli.training.loop import Loop
 from mt_cli.training.report import write_report
 from mt_cli.training.run import REPORT, TENSORBOARD, Progress, Run, RunRecord
 from mt_cli.training.step import Learner
 from mt_cli.training.tensorboard_log import TensorBoardLog
 from mt_cli.training.validation import Validator
+from mt_cli.training.vocabulary_fit import warn_of_bad_fit
 
 KEPT_WITH_THE_RUN = ("dev.jsonl", "test.jsonl", "dropped.tsv", "audit.json", TRAINING_KEYS_FILE)
 
@@ -40,6 +43,10 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
     if not asked.data.train:
         raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
     run = Run(out or RUNS / (asked.name or _name_from(asked.data.train[0])))
+    start = Start(asked.train.start_from, run.folder) if asked.train.start_from else None
+    if start:
+        settings = start.settings(settings)
+        asked = build_config(settings)
     if asked.train.tensorboard:
         run.also_log = TensorBoardLog(run.folder / TENSORBOARD)
     device = choose_device(asked.train.device)
@@ -48,7 +55,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
     with join_team() as team:
         data_fingerprint = fingerprint(asked.data)
         with run.locked() if team.leads else nullcontext():
-            record = team.from_leader(lambda: None if overwrite else _same_run(run, settings, data_fingerprint))
+            record = team.from_leader(lambda: None if overwrite else _same_run(run, settings, data_fingerprint, start))
             if record and record.finished:
                 if team.leads:
                     Bundle.load(run.folder)
@@ -58,17 +65,17 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
 
             corpus = CachedCorpus(asked.data, data_fingerprint)
             speed = sizing.machine_speed(device, dtype, team.size)
-            record = record or team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed))
-            return _train(run, record, corpus, team, device, dtype, started)
+            record = record or team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed, start))
+            return _train(run, record, corpus, team, device, dtype, started, start)
 
 
 def _name_from(location: str) -> str:
     return Path(location).name.partition(".")[0] or "run"
 
 
-def _same_run(run: Run, settings: Settings, data_fingerprint: str) -> RunRecord | None:
+def _same_run(run: Run, settings: Settings, data_fingerprint: str, start: Start | None) -> RunRecord | None:
     record = run.read_record()
-    if record and (differences := record.differences(settings, data_fingerprint)):
+    if record and (differences := record.differences(settings, data_fingerprint, start.checksum if start else None)):
         raise UserError(
             f"{run.folder} holds a run with other settings ({'; '.join(differences[:3])}). "
             "Use another --out, or add --overwrite to replace it."
@@ -76,19 +83,28 @@ def _same_run(run: Run, settings: Settings, data_fingerprint: str) -> RunRecord 
     return record
 
 
-def _begin(run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float) -> RunRecord:
+def _begin(
+    run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float, start: Start | None
+) -> RunRecord:
     """Choose what the user left open. An older run is replaced only now, with the data known to be good."""
     sized: Settings = {"tokenizer.vocabulary_size": sizing.vocabulary_size(corpus.train_file.stat().st_size)}
     config = build_config(sizing.provisional(sized | settings))
-    pairs = _tokens(corpus, config)
+    pairs = _tokens(corpus, config, _vocabulary(corpus, config, start))
     sized |= sizing.size_run(config, settings, pairs.target_tokens, corpus.audit.dev / len(pairs), speed)
+    if start:
+        sized |= start.defaults(sized, config)
     record = RunRecord(build_config(sized | settings), flatten(Config()) | sized, data_fingerprint)
+    record.start_checksum = start.checksum if start else None
     run.begin(record)
     return record
 
 
-def _tokens(corpus: CachedCorpus, config: Config) -> TokenizedPairs:
-    pairs = corpus.tokens(corpus.vocabulary(config.tokenizer), config.model.max_length)
+def _vocabulary(corpus: CachedCorpus, config: Config, start: Start | None) -> Vocabulary:
+    return start.vocabulary(corpus.train_file, config) if start else corpus.vocabulary(config.tokenizer)
+
+
+def _tokens(corpus: CachedCorpus, config: Config, vocabulary: Vocabulary) -> TokenizedPairs:
+    pairs = corpus.tokens(vocabulary, config.model.max_length)
     if len(pairs) < corpus.audit.train / 2:
         raise UserError(
             f"Only {len(pairs):,} of {corpus.audit.train:,} pairs are under {config.model.max_length} tokens. "
@@ -105,12 +121,15 @@ def _train(
     device: torch.device,
     dtype: torch.dtype,
     started: float,
+    start: Start | None,
 ) -> int:
     config = record.config
-    bundle = Bundle(run.model_folder, config, corpus.vocabulary(config.tokenizer))
-    pairs = _tokens(corpus, config)
+    bundle = Bundle(run.model_folder, config, _vocabulary(corpus, config, start))
+    pairs = _tokens(corpus, config, bundle.vocabulary)
     torch.manual_seed(config.train.seed)
-    learner = Learner(new_model(bundle).to(device), config.train, dtype, team)
+    model = load_model(replace(bundle, folder=start.bundle.folder)) if start else new_model(bundle)
+    learner = Learner(model.to(device), config.train, dtype, team)
+    keep_zero_start(learner.objective.model, bundle.vocabulary.target.start)
     progress, tensors = team.from_leader(run.load_checkpoint)
     if tensors:
         learner.restore(tensors)
@@ -126,6 +145,10 @@ def _train(
             f"{team.size} x {device.type}" if team.size > 1 else device.type,
             dtype,
         )
+        if start:
+            start.hand_on_training_keys(run.data_folder)
+            note(f"Starting from {start.name}.")
+            warn_of_bad_fit(corpus.train_file, bundle)
         if progress.step:
             note(f"Resuming at step {progress.step}, {progress.fraction:.0%} of the way.")
 
@@ -136,6 +159,10 @@ def _train(
     loop = Loop(run, bundle, learner, feed, Validator(bundle, dev), team, progress, started)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
         warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
+    if start:
+        loop.closing_validations += 2 * start.old_dev_size(dev)
+        if not progress.validations:
+            loop.validate_start(Validator(start.unchanged(bundle), dev))
     signal_number = loop.run()
     if not team.leads:
         return 0
@@ -146,6 +173,11 @@ def _train(
 
     if loop.stopped_early:
         note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
+    if start and loop.progress.best_step:
+        loop.progress.old_dev_bleu = start.forgetting(bundle)
+    elif start:  # it has not learned the new words after all
+        bundle = start.unchanged(bundle)
+        bundle.save(bundle.weights.read_bytes())
     note(export_checked(bundle, dev))
     loop.progress.seconds = loop.seconds
     run.finish(record, loop.progress)
@@ -167,7 +199,7 @@ def _describe(
     if too_long := corpus.audit.train - len(pairs):
         note(f"Left out {too_long:,} pairs of {model.max_length} tokens or more (model.max_length).")
     asked = bundle.config.tokenizer.vocabulary_size
-    adapted = "" if len(vocabulary.source) == asked else f", adapted to the corpus from {asked:,}"
+    adapted = "" if len(vocabulary.source) == asked or train.start_from else f", adapted to the corpus from {asked:,}"
     note(f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target pieces{adapted}.")
     note(
         f"Model: width {model.width}, {model.encoder_layers}+{model.decoder_layers} layers, {model.heads} heads, "
@@ -185,6 +217,7 @@ def _summarise(run: Run, progress: Progress) -> None:
     note(
         f"Trained {progress.step:,} steps in {_duration(progress.seconds)}. Kept step {progress.best_step:,}: "
         f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}.\n"
+        f"{comparison(progress)}"
         f"Curves and samples are in {run.folder / REPORT}. Next:\n"
         f'    mt translate --model {model} "The dog runs fast"\n'
         f"    mt eval --model {model} --bleu"

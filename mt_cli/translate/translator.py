@@ -9,6 +9,7 @@ import msgspec
 
 from mt_cli.bundle import Bundle
 from mt_cli.config.schema import MAX_BEAM, DecodingConfig
+from mt_cli.convert.opening import open_model
 from mt_cli.engines.engine import Engine, Hypothesis
 from mt_cli.engines.selection import EngineName, open_engine
 from mt_cli.errors import UserError
@@ -39,7 +40,7 @@ class Translator:
     @classmethod
     def load(cls, model: str | os.PathLike[str] | None = None, engine: EngineName = "auto") -> "Translator":
         """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest run under runs/."""
-        bundle = Bundle.load(model)
+        bundle = open_model(model)
         return cls(bundle, open_engine(bundle, engine))
 
     def translate(self, texts: Iterable[str], beam: int | None = None, nbest: int = 1) -> list[Translation]:

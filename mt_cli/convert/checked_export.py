@@ -1,0 +1,67 @@
+"""Exporting to CTranslate2, and checking the export before anything may use it."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mt_cli.bundle import Bundle
+from mt_cli.config.schema import DecodingConfig
+from mt_cli.convert.ct2 import write_ct2
+from mt_cli.engines.ct2_engine import Ct2Engine
+from mt_cli.engines.engine import Engine
+from mt_cli.engines.export_record import EXPORT_FOLDER, write_record
+from mt_cli.engines.torch_engine import TorchEngine
+from mt_cli.errors import UserError
+from mt_cli.files import PARTIAL_SUFFIX
+from mt_cli.model.transformer import Transformer
+
+MAX_INT8_LOSS = 0.3  # dev BLEU
+COMPARED_SENTENCES = 32
+SCORE_TOLERANCE = 1e-3
+MIN_AGREEMENT = 0.9  # rounding may break a near tie the other way; a wrong export agrees on next to nothing
+SENTENCES_WITHOUT_DEV = ("The dog runs fast", "Where is the station?", "She did not buy 3 books last year.")
+
+
+def write_checked_export(
+    bundle: Bundle,
+    model: Transformer,
+    dev_sources: Sequence[str] = (),
+    dev_bleu: Callable[[Engine], float] | None = None,
+) -> str:
+    """Returns what the export is. Without `dev_bleu` to show that int8 is harmless, it stays in float32."""
+    vocabulary = bundle.vocabulary
+    with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", bundle.folder) as scratch:
+
+        def convert(compute_type: str) -> Engine:
+            write_ct2(model, vocabulary, Path(scratch, compute_type), compute_type)
+            return Ct2Engine(Path(scratch, compute_type), vocabulary, compute_type)
+
+        exact = convert("float32")
+        sources = dev_sources[:: 1 + len(dev_sources) // COMPARED_SENTENCES] or SENTENCES_WITHOUT_DEV
+        _require_same_output(bundle, TorchEngine(model, vocabulary.target), exact, sources)
+        chosen, reason = "float32", "which matches torch"
+        if dev_bleu and bundle.config.decoding.int8:
+            before, after = dev_bleu(exact), dev_bleu(convert("int8"))
+            chosen = "int8" if before - after <= MAX_INT8_LOSS else "float32"
+            reason = f"as greedy dev BLEU is {after:.2f} in int8 and {before:.2f} in float32, {reason}"
+
+        shutil.rmtree(bundle.folder / EXPORT_FOLDER, ignore_errors=True)
+        Path(scratch, chosen).rename(bundle.folder / EXPORT_FOLDER)
+    write_record(bundle, chosen)
+    return f"Exported in {chosen}, {reason}."
+
+
+def _require_same_output(bundle: Bundle, original: Engine, exported: Engine, texts: Sequence[str]) -> None:
+    tokenizer, room = bundle.vocabulary.source, min(bundle.config.model.max_length, 32) - 1
+    sources = [[*tokenizer.encode(text)[:room], tokenizer.end] for text in texts]
+    expected, found = (engine.search(sources, DecodingConfig(beam=1), nbest=1) for engine in (original, exported))
+    agreeing = sum(
+        ours.ids == theirs.ids and abs(ours.score - theirs.score) <= SCORE_TOLERANCE
+        for (ours,), (theirs,) in zip(expected, found, strict=True)
+    )
+    if agreeing < MIN_AGREEMENT * len(sources):
+        raise UserError(
+            f"The export of {bundle.folder} differs from the model on {len(sources) - agreeing} of {len(sources)} "
+            "sentences, so it was discarded. The model itself is intact: use it with --engine torch."
+        )

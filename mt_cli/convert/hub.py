@@ -1,0 +1,43 @@
+"""Fetching a Marian model from the Hugging Face hub."""
+
+from pathlib import Path
+
+import huggingface_hub
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+from mt_cli.convert.marian_folder import CONFIG, OTHER_FILES, WEIGHT_FILES, MarianFolder, unusable
+from mt_cli.errors import UserError
+
+
+def download(name: str) -> MarianFolder:
+    """The config comes first, so a model of another kind is refused before its weights are fetched."""
+    if not (config := _fetch(name, CONFIG)):
+        raise unusable(name, f"it has no {CONFIG}")
+    marian = MarianFolder(config.parent, name)
+    revision = config.parent.name  # the commit, so that all files are of one version
+    for file in OTHER_FILES:
+        _fetch(name, file, revision)
+    any(_fetch(name, file, revision) for file in WEIGHT_FILES)
+    return marian
+
+
+def _fetch(name: str, file: str, revision: str | None = None) -> Path | None:
+    """None if the model has no such file."""
+    try:
+        return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
+    except RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # the client's failures, and those of the libraries under it, share no narrower base
+        raise _explained(name, error) from None
+
+
+def _explained(name: str, error: Exception) -> UserError:
+    offline = isinstance(error, LocalEntryNotFoundError)  # it wraps a refusal too
+    answer = error.__cause__ if offline else error
+    mend = "or give the folder of a copy"
+    if not isinstance(answer, HfHubHTTPError):
+        cause = "Hugging Face cannot be reached" if offline else str(error).partition("\n")[0]
+        return UserError(f"Cannot download {name}: {cause}. Check the network, {mend}.")
+    if (status := answer.response.status_code) in (401, 404):
+        return UserError(f"No folder {name} here, and no public model of that name on Hugging Face. Check the name.")
+    return UserError(f"Hugging Face refused {name} (HTTP {status}). Check your access, try later, {mend}.")
