@@ -134,7 +134,7 @@ def test_heat_map_columns_line_up_under_chinese():
     [
         ([" "], "nothing for the model"),
         (["dog " * 300], "at most 1,000"),
-        (["q z " * 240], "Give one sentence"),
+        (["The quiz " + "quiz " * 190], "Give one sentence"),
         (["dog\udcff"], "UTF-8"),
         (["The dog", "--layer", 99], "no layer 99"),
         (["The dog", "--head", 99], "no head 99"),
