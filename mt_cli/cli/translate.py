@@ -9,64 +9,118 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mt_cli.cli import options
-from mt_cli.console import note, progress_bar, warn
+from mt_cli.console import note, progress_bar
 from mt_cli.errors import UserError
 from mt_cli.files import atomic_write
 
 if TYPE_CHECKING:
-    from mt_cli.translate.translator import Translation
-
-WARNINGS_SHOWN = 10
+    from mt_cli.corpus.input_file import InputFile
+    from mt_cli.translate.files import TranslatedDocument
+    from mt_cli.translate.translator import Translation, Translator
 
 
 def command(
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")] = None,
     model: options.Model = None,
-    input_file: Annotated[Path | None, typer.Option("--input", metavar="FILE", help="A file to translate.")] = None,
+    input_path: Annotated[
+        Path | None, typer.Option("--input", metavar="FILE", help="A .po, .srt or .md file, or else plain text.")
+    ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
+    in_place: Annotated[bool, typer.Option("--in-place", help="Replace the input with its translation.")] = False,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The input file's. Default: detected.")] = None,
+    glossary: options.Glossary = None,
     beam: options.Beam = None,
     nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,
     engine: options.Engine = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Translate text, a file or standard input. One line in gives one line out."""
+    from mt_cli.cli.translate_warnings import Warnings
+    from mt_cli.translate.memory import RememberingTranslator
     from mt_cli.translate.translator import Translator
 
-    if texts and input_file:
+    if texts and input_path:
         raise UserError("Give TEXT or --input, not both.")
-    if input_file and output and output.exists() and output.samefile(input_file):
-        raise UserError(f"{output} is the input too, and would be lost. Give another --output.")
-    translator = Translator.load(model, engine)
+    if in_place and (not input_path or output or as_json or nbest > 1):
+        raise UserError("--in-place needs --input, and goes with none of --output, --json and --nbest.")
+    if encoding and not input_path:
+        raise UserError("--encoding is for --input. Standard input must be UTF-8.")
+    _refuse_to_overwrite(output, input_path, glossary, reads_stdin=not texts and not input_path)
+    file, is_document = _open(input_path, encoding, in_place) if input_path else (None, False)
+    if is_document and nbest > 1:
+        raise UserError(f"{file} has room for one translation of each passage. Leave out --nbest.")
+    translator = Translator.load(model, engine, glossary)
     translator.decoding(beam, nbest)  # refuse a bad beam now, not after someone has typed a line
 
-    lines = warned = 0
+    warnings = Warnings(translator.bundle.config.note, len(texts) == 1 if texts else not file and sys.stdin.isatty())
+    output = input_path if in_place else output
     with atomic_write(output) if output else nullcontext(sys.stdout.buffer) as destination:
-        for chunk in _chunks(texts, input_file):
-            results = translator.translate(chunk, beam, nbest)
-            destination.write(b"".join(_render(result, as_json) + b"\n" for result in results))
-            destination.flush()
-            for line, result in enumerate(results, start=lines + 1):
-                for warning in result.warnings:
-                    if (warned := warned + 1) <= WARNINGS_SHOWN or (sys.stdin.isatty() and not input_file):
-                        warn(warning if len(texts or ()) == 1 else f"line {line}: {warning}")
-                    if warned == 1 and translator.bundle.config.note:
-                        note(translator.bundle.config.note)
-            lines += len(results)
-    if warned > WARNINGS_SHOWN:
-        note(f"{warned:,} warnings in all; --json gives each with its line.")
+        if file and is_document:
+            document = _translate_document(translator, file, beam)
+            records = b"".join(_as_json(*passage) for passage in document.passages) if as_json else b""
+            if as_json and output:  # the file gets the document, and standard output says what to review
+                sys.stdout.buffer.write(records)
+            destination.write(records if as_json and not output else document.content)
+            for passage in document.passages:
+                warnings.add(*passage)
+        else:
+            remembering, done = RememberingTranslator(translator, beam, nbest), 0
+            for chunk in _chunks(texts, file):
+                results = list(enumerate(remembering.translate(chunk), done + 1))
+                destination.write(b"".join(_as_json(*one) if as_json else _as_line(one[1]) for one in results))
+                destination.flush()
+                for line, result in results:
+                    warnings.add(line, result)
+                done += len(results)
+        destination.flush()
+    warnings.summarise()
 
 
-def _chunks(texts: list[str] | None, input_file: Path | None) -> Iterable[list[str]]:
+def _refuse_to_overwrite(
+    output: Path | None, input_path: Path | None, glossary: Path | None, reads_stdin: bool
+) -> None:
+    if not output or not output.is_file():
+        return
+    sources = {"the input": Path("/dev/stdin") if reads_stdin else input_path, "the glossary": glossary}
+    for name, source in sources.items():
+        if source and source.exists() and output.samefile(source):
+            mend = ", or --in-place instead" if source is input_path else ""
+            raise UserError(f"{output} is {name} too, and would be lost. Give another --output{mend}.")
+
+
+def _open(path: Path, encoding: str | None, in_place: bool) -> tuple["InputFile", bool]:
+    from mt_cli.corpus.input_file import COMPRESSED_SUFFIXES, InputFile
+    from mt_cli.documents import is_document
+
+    if in_place and path.suffix.lower() in COMPRESSED_SUFFIXES:
+        raise UserError(f"{path} is compressed, and its translation will not be. Give --output.")
+    file = InputFile(path, encoding)
+    return file, is_document(file)
+
+
+def _translate_document(translator: "Translator", file: "InputFile", beam: int | None) -> "TranslatedDocument":
+    from mt_cli.translate.files import translate_file
+
+    with progress_bar(unit=" passages") as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        return translate_file(translator, file, beam, show)
+
+
+def _chunks(texts: list[str] | None, file: "InputFile | None") -> Iterable[list[str]]:
     from mt_cli.translate.streams import arriving_lines, in_chunks
 
     if texts:
         yield texts
-    elif input_file:
-        from mt_cli.corpus.reading import read_lines
+    elif file:
+        from mt_cli.corpus.decoding import text_lines
 
-        total = sum(1 for _ in read_lines(input_file)) if sys.stderr.isatty() and input_file.is_file() else None
+        total = sum(1 for _ in text_lines(file)) if sys.stderr.isatty() and file.path.is_file() else None
         with progress_bar(total=total, unit=" lines") as bar:
-            for chunk in in_chunks(read_lines(input_file)):
+            for chunk in in_chunks(text_lines(file)):
                 yield chunk
                 bar.update(len(chunk))
     else:
@@ -76,9 +130,12 @@ def _chunks(texts: list[str] | None, input_file: Path | None) -> Iterable[list[s
         yield from arriving_lines(stdin)
 
 
-def _render(result: "Translation", as_json: bool) -> bytes:
-    if not as_json:
-        return "\t".join(alternative.text for alternative in result.nbest).encode()
+def _as_line(result: "Translation") -> bytes:
+    return "\t".join(alternative.text for alternative in result.nbest).encode() + b"\n"
+
+
+def _as_json(line: int, result: "Translation") -> bytes:
     import msgspec
 
-    return msgspec.json.encode(result._asdict() | {"nbest": [alternative._asdict() for alternative in result.nbest]})
+    nbest = [alternative._asdict() for alternative in result.nbest]
+    return msgspec.json.encode(result._asdict() | {"nbest": nbest, "line": line}) + b"\n"

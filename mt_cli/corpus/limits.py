@@ -2,7 +2,7 @@
 
 MEGABYTE = 1 << 20
 
-MAX_LINE_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 2_000_000
 MAX_UNSTREAMED_BYTES = 32 * MEGABYTE  # what a parser must hold at once: a PO or SRT file, a JSON object
 
 # Real text packs to between a third and a thirtieth of its size.

@@ -10,13 +10,21 @@ import msgspec
 from mt_cli.bundle import Bundle
 from mt_cli.config.schema import MAX_BEAM, DecodingConfig
 from mt_cli.convert.opening import open_model
-from mt_cli.engines.engine import Engine, Hypothesis
+from mt_cli.engines.engine import Engine
 from mt_cli.engines.selection import EngineName, open_engine
 from mt_cli.errors import UserError
+from mt_cli.translate.decoder import Candidate
+from mt_cli.translate.glossary import Glossary, GlossarySource
+from mt_cli.translate.pipeline import UNKNOWN_WORDS, Pipeline
+from mt_cli.translate.protection import is_mostly_chinese, protect
+from mt_cli.translate.spans import Masked
 
-UNKNOWN_WORDS = "words that the model never saw: "
-# Byte pieces can spell any of these, and one line in must give one line out.
-_NEVER_IN_OUTPUT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffd⁇]+")
+__all__ = ["UNKNOWN_WORDS", "Alternative", "Translation", "Translator"]
+
+MAX_WARNINGS = 20  # for one text
+NOT_UNICODE = "bytes that are not valid text were left out"
+OTHER_LANGUAGE = "left as it is: this model translates "
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Alternative(NamedTuple):
@@ -33,30 +41,40 @@ class Translation(NamedTuple):
 
 
 class Translator:
-    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+    def __init__(self, bundle: Bundle, engine: Engine, glossary: GlossarySource | Glossary | None = None) -> None:
         self.bundle = bundle
         self.engine = engine
+        if glossary is not None and not isinstance(glossary, Glossary):
+            glossary = Glossary.load(glossary, bundle.config.data.direction)
+        self.glossary = glossary
+        self.pipeline = Pipeline(bundle, engine)
+        self.from_chinese = bundle.config.data.direction == "zh-en"
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str] | None = None, engine: EngineName = "auto") -> "Translator":
+    def load(
+        cls,
+        model: str | os.PathLike[str] | None = None,
+        engine: EngineName = "auto",
+        glossary: GlossarySource | Glossary | None = None,
+    ) -> "Translator":
         """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest run under runs/."""
         bundle = open_model(model)
-        return cls(bundle, open_engine(bundle, engine))
+        return cls(bundle, open_engine(bundle, engine), glossary)
 
     def translate(self, texts: Iterable[str], beam: int | None = None, nbest: int = 1) -> list[Translation]:
-        """One result for each text, in order. A text that repeats is translated once."""
+        """One result for each text, in order. A sentence that repeats is translated once."""
         if isinstance(texts, str):
             raise TypeError("translate() takes a list of texts: translate([text])")
         decoding = self.decoding(beam, nbest)
         texts = list(texts)
         distinct = list(dict.fromkeys(texts))
-        parts = [self._encode(text) for text in distinct]
-        found = iter(self.engine.search([ids for text_parts in parts for ids in text_parts], decoding, nbest))
-        results = {
-            text: self._assemble(text, [next(found) for _ in text_parts])
-            for text, text_parts in zip(distinct, parts, strict=True)
-        }
+        found = self.pipeline.translate([self._protect(text) for text in distinct], decoding, nbest)
+        results = {text: self._result(text, candidates) for text, candidates in zip(distinct, found, strict=True)}
         return [results[text] for text in texts]
+
+    def encode(self, text: str) -> list[list[int]]:
+        """The ids that the engine is first given for `text`, a list for each sentence."""
+        return [sentence.ids for sentence in self.pipeline.plan(self._protect(text)).sentences]
 
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
         saved = self.bundle.config.decoding
@@ -65,21 +83,23 @@ class Translator:
             raise UserError(f"The beam ({beam}) must be from 1 to {MAX_BEAM}, and nbest ({nbest}) from 1 to the beam.")
         return msgspec.structs.replace(saved, beam=beam)
 
-    def _encode(self, text: str) -> list[list[int]]:
-        """No parts for a blank text, and several for one that is longer than the model can take."""
-        tokenizer, room = self.bundle.vocabulary.source, self.bundle.config.model.max_length - 1
-        ids = tokenizer.encode(" ".join(text.split()))
-        return [[*ids[start : start + room], tokenizer.end] for start in range(0, len(ids), room)]
+    def _protect(self, text: str) -> Masked:
+        return protect(_valid(text), self.glossary, self.from_chinese)
 
-    def _assemble(self, source: str, parts: list[list[Hypothesis]]) -> Translation:
-        decode = self.bundle.vocabulary.target.decode
-        alternatives = tuple(
-            Alternative(
-                _NEVER_IN_OUTPUT.sub(" ", decode(token for part in rank for token in part.ids)).strip(),
-                sum(part.score for part in rank) / len(rank),
-            )
-            for rank in zip(*parts, strict=False)
-        ) or (Alternative("", 0.0),)
-        unknown = self.bundle.vocabulary.words.unknown(source)
-        warnings = (UNKNOWN_WORDS + ", ".join(unknown[:10]),) if unknown else ()
-        return Translation(source, *alternatives[0], warnings, alternatives)
+    def _result(self, text: str, candidates: list[Candidate]) -> Translation:
+        best, source = candidates[0], _valid(text)
+        warnings = list(best.faults)
+        del warnings[MAX_WARNINGS - 1 : -1]  # the last one names the unseen words
+        if source != text:
+            warnings.append(NOT_UNICODE)
+        if best.text == source and not warnings:
+            if self.from_chinese and re.search("[A-Za-z]{2} [a-z]{2}", source):
+                warnings.append(OTHER_LANGUAGE + "Chinese to English")
+            elif not self.from_chinese and is_mostly_chinese(source):
+                warnings.append(OTHER_LANGUAGE + "English to Chinese")
+        alternatives = tuple([Alternative(candidate.text, candidate.score) for candidate in candidates])
+        return Translation(source, best.text, best.score, tuple(warnings), alternatives)
+
+
+def _valid(text: str) -> str:
+    return text if text.isascii() else _LONE_SURROGATE.sub("", text)

@@ -14,7 +14,7 @@ from mt_cli.corpus.reading import read_pairs
 from mt_cli.errors import UserError
 
 ROWS = ("Hello " * 100 + "\t你好\n").encode() * 2000
-LONG = b"a" * 2_000_000
+LONG = b"a" * 3_000_000
 LAUGHS = '<!ENTITY a0 "lol">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10))
 
 

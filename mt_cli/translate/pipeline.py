@@ -1,0 +1,115 @@
+"""Masked texts to their translations: cut into sentences, decode these together, and join them again."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from mt_cli.bundle import Bundle
+from mt_cli.config.schema import DecodingConfig
+from mt_cli.engines.engine import Engine
+from mt_cli.translate.decoder import Candidate, Decoder, Sentence
+from mt_cli.translate.familiar import FamiliarForm
+from mt_cli.translate.segments import Segmenter
+from mt_cli.translate.spans import ANY_MARK, Mark, Masked, Span, take_spans
+from mt_cli.translate.writing import between_sentences
+
+UNKNOWN_WORDS = "words that the model never saw: "
+_FULL_WIDTH = str.maketrans(",.;:?!", "，。；：？！")
+
+
+class Plan(NamedTuple):
+    sentences: list[Sentence]
+    gaps: list[str]  # finished text: before the first sentence, between each two, and after the last
+    unknown_words: list[str]
+
+
+class Pipeline:
+    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+        self.decoder = Decoder(bundle, engine)
+        self._from_chinese = bundle.config.data.direction == "zh-en"
+        self._familiar = FamiliarForm(bundle.vocabulary.words, self._from_chinese)
+        self._max_length = bundle.config.model.max_length
+
+    def plan(self, masked: Masked) -> Plan:
+        prepared: dict[str, tuple[str, list[int], list[str]]] = {}
+
+        def fits(text: str) -> bool:
+            if text not in prepared:
+                familiar, unknown = self._familiar(text)
+                prepared[text] = familiar, self.decoder.carrier.encode(familiar) or [], unknown
+            return 0 < len(prepared[text][1]) <= self._max_length
+
+        plan, spans, gap = Plan([], [], []), iter(masked.spans), list[str]()
+        for text, is_sentence in Segmenter(self._from_chinese, fits)(masked.text):
+            if is_sentence:
+                familiar, ids, unknown = prepared[text]
+                plan.sentences.append(Sentence(take_spans(familiar, spans) if masked.spans else Masked(familiar), ids))
+                plan.unknown_words.extend(unknown)
+                plan.gaps.append("".join(gap))
+                gap = []
+            else:
+                gap.append(self._without_model(text, spans))
+        plan.gaps.append("".join(gap))
+        return plan
+
+    def translate(self, texts: Sequence[Masked], decoding: DecodingConfig, nbest: int) -> list[list[Candidate]]:
+        """For each text from one to `nbest` translations, the best first."""
+        plans = [self.plan(masked) for masked in texts]
+        distinct = {sentence.masked: sentence for plan in plans for sentence in plan.sentences}
+        found = dict(zip(distinct, self.decoder(list(distinct.values()), decoding, nbest), strict=True))
+        if failed := [masked for masked, candidates in found.items() if not candidates]:
+            found.update(zip(failed, self._pairs_apart(failed, decoding, nbest), strict=True))
+        return [self._joined(plan, [found[sentence.masked] for sentence in plan.sentences]) for plan in plans]
+
+    def _without_model(self, text: str, spans: Iterator[Span]) -> str:
+        stretch = take_spans(text, spans)
+        if not self._from_chinese and text.strip(" ,.;:?!") == Mark.TERM and not stretch.spans[0].text.isascii():
+            stretch = stretch._replace(text=text.translate(_FULL_WIDTH))
+        return stretch.restored()
+
+    def _pairs_apart(self, sentences: list[Masked], decoding: DecodingConfig, nbest: int) -> list[list[Candidate]]:
+        """Translate what each outermost pair holds by itself, and then the sentence with one span in its place."""
+        cut = [_cut_at_outer_pairs(sentence) for sentence in sentences]
+        insides = iter(self.translate([pair for stretches in cut for pair in stretches[1::2]], decoding, 1))
+        outsides, faults = [], []
+        for stretches in cut:
+            faults.append(list[str]())
+            for index in range(1, len(stretches), 2):
+                inside, ordered = next(insides)[0], any(span.ordered for span in stretches[index].spans)
+                stretches[index] = Masked(Mark.THING, (Span(Mark.THING, inside.text, ordered),))
+                faults[-1] += (fault for fault in inside.faults if not fault.startswith(UNKNOWN_WORDS))
+            spans = tuple(span for stretch in stretches for span in stretch.spans)
+            outsides.append(Masked("".join(stretch.text for stretch in stretches), spans))
+        return [
+            [
+                one._replace(faults=[*inner, *(f for f in one.faults if not f.startswith(UNKNOWN_WORDS))])
+                for one in found
+            ]
+            for inner, found in zip(faults, self.translate(outsides, decoding, nbest), strict=True)
+        ]
+
+    def _joined(self, plan: Plan, sentences: list[list[Candidate]]) -> list[Candidate]:
+        unknown = (
+            [UNKNOWN_WORDS + ", ".join(list(dict.fromkeys(plan.unknown_words))[:10])] if plan.unknown_words else []
+        )
+        results = []
+        for rank in range(max(map(len, sentences), default=1)):
+            chosen = [candidates[min(rank, len(candidates) - 1)] for candidates in sentences]
+            pieces, faults, score, before = list[str](), list[str](), 0.0, ""
+            for gap, candidate in zip(plan.gaps, chosen, strict=False):
+                pieces += between_sentences(gap, before, candidate.text, not self._from_chinese), candidate.text
+                faults += candidate.faults
+                score, before = score + candidate.score / len(chosen), candidate.text
+            results.append(Candidate("".join(pieces) + plan.gaps[-1], score, [*dict.fromkeys(faults), *unknown]))
+        return results
+
+
+def _cut_at_outer_pairs(sentence: Masked) -> list[Masked]:
+    """Text, a pair with all that it holds, text, and so on."""
+    bounds, depth = [0], 0
+    for mark in ANY_MARK.finditer(sentence.text):
+        if mark[0] == Mark.OPEN and (depth := depth + 1) == 1:
+            bounds.append(mark.start())
+        elif mark[0] == Mark.CLOSE and (depth := depth - 1) == 0:
+            bounds.append(mark.end())
+    spans = iter(sentence.spans)
+    return [take_spans(sentence.text[start:end], spans) for start, end in zip(bounds, [*bounds[1:], None], strict=True)]
