@@ -5,19 +5,26 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import torch
+
 from mt_cli.bundle import Bundle
+from mt_cli.config.loading import SHIPPED_CONFIGS
 from mt_cli.config.schema import DecodingConfig
 from mt_cli.convert.ct2 import write_ct2
 from mt_cli.engines.ct2_engine import Ct2Engine
-from mt_cli.engines.engine import Engine
+from mt_cli.engines.engine import Engine, output_limit
 from mt_cli.engines.export_record import EXPORT_FOLDER, write_record
 from mt_cli.engines.torch_engine import TorchEngine
 from mt_cli.errors import UserError
 from mt_cli.files import PARTIAL_SUFFIX
+from mt_cli.model.tokens import padded
 from mt_cli.model.transformer import Transformer
 
 MAX_INT8_LOSS = 0.3  # dev BLEU
-COMPARED_SENTENCES = 32
+MAX_INT8_LIKELIHOOD_LOSS = 0.02  # with no dev set; log-probability for each token
+MIN_WIDTH_WITHOUT_DEV = 256  # a narrower model is fast enough as it is
+COMPARED_SENTENCES, SAMPLE_SENTENCES = 32, 16
+SAMPLE = SHIPPED_CONFIGS.parent / "data/toy/dev.tsv"
 SCORE_TOLERANCE = 1e-3
 MIN_AGREEMENT = 0.9  # rounding may break a near tie the other way; a wrong export agrees on next to nothing
 SENTENCES_WITHOUT_DEV = ("The dog runs fast", "Where is the station?", "She did not buy 3 books last year.")
@@ -29,7 +36,7 @@ def write_checked_export(
     dev_sources: Sequence[str] = (),
     dev_bleu: Callable[[Engine], float] | None = None,
 ) -> str:
-    """Returns what the export is. Without `dev_bleu` to show that int8 is harmless, it stays in float32."""
+    """Put a checked export into the bundle's folder, and say what it is."""
     vocabulary = bundle.vocabulary
     with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", bundle.folder) as scratch:
 
@@ -45,6 +52,10 @@ def write_checked_export(
             before, after = dev_bleu(exact), dev_bleu(convert("int8"))
             chosen = "int8" if before - after <= MAX_INT8_LOSS else "float32"
             reason = f"as greedy dev BLEU is {after:.2f} in int8 and {before:.2f} in float32, {reason}"
+        elif bundle.config.decoding.int8 and model.config.width >= MIN_WIDTH_WITHOUT_DEV:
+            before, after = (_likelihood(bundle, model, engine) for engine in (exact, convert("int8")))
+            chosen = "int8" if before - after <= MAX_INT8_LIKELIHOOD_LOSS else "float32"
+            reason = f"as sample translations score {after:.3f} in int8 and {before:.3f} in float32, {reason}"
 
         shutil.rmtree(bundle.folder / EXPORT_FOLDER, ignore_errors=True)
         Path(scratch, chosen).rename(bundle.folder / EXPORT_FOLDER)
@@ -52,9 +63,28 @@ def write_checked_export(
     return f"Exported in {chosen}, {reason}."
 
 
-def _require_same_output(bundle: Bundle, original: Engine, exported: Engine, texts: Sequence[str]) -> None:
+def _encoded(bundle: Bundle, texts: Sequence[str]) -> list[list[int]]:
     tokenizer, room = bundle.vocabulary.source, min(bundle.config.model.max_length, 32) - 1
-    sources = [[*tokenizer.encode(text)[:room], tokenizer.end] for text in texts]
+    return [[*tokenizer.encode(text)[:room], tokenizer.end] for text in texts]
+
+
+@torch.inference_mode()
+def _likelihood(bundle: Bundle, model: Transformer, engine: Engine) -> float:
+    """What the exact model thinks of an engine's translations. It needs no references."""
+    column, target = int(bundle.config.data.direction == "zh-en"), bundle.vocabulary.target
+    texts = sorted((line.split("\t")[column] for line in SAMPLE.read_text("utf-8").splitlines()), key=len)
+    sources = _encoded(bundle, texts[-SAMPLE_SENTENCES:])
+    outputs = [best.ids for (best,) in engine.search(sources, DecodingConfig(beam=1), nbest=1)]
+    decoded = model(padded(sources), padded([[target.start, *ids] for ids in outputs]))
+    losses = []
+    for row, source, ids in zip(decoded, sources, outputs, strict=True):
+        labels = torch.tensor([*ids, target.end][: output_limit(len(source))])  # one that was cut off has no end
+        losses.append(torch.nn.functional.cross_entropy(model.logits(row[: len(labels)]), labels))
+    return -float(torch.stack(losses).mean())
+
+
+def _require_same_output(bundle: Bundle, original: Engine, exported: Engine, texts: Sequence[str]) -> None:
+    sources = _encoded(bundle, texts)
     expected, found = (engine.search(sources, DecodingConfig(beam=1), nbest=1) for engine in (original, exported))
     agreeing = sum(
         ours.ids == theirs.ids and abs(ours.score - theirs.score) <= SCORE_TOLERANCE

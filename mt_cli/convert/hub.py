@@ -24,6 +24,9 @@ def download(name: str) -> MarianFolder:
 def _fetch(name: str, file: str, revision: str | None = None) -> Path | None:
     """None if the model has no such file."""
     try:
+        if not revision and not huggingface_hub.try_to_load_from_cache(name, file):
+            # With no network this fails at once; a download would try again for half a minute.
+            huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(name, file))
         return Path(huggingface_hub.hf_hub_download(name, file, revision=revision))
     except RemoteEntryNotFoundError:
         return None
@@ -32,12 +35,11 @@ def _fetch(name: str, file: str, revision: str | None = None) -> Path | None:
 
 
 def _explained(name: str, error: Exception) -> UserError:
-    offline = isinstance(error, LocalEntryNotFoundError)  # it wraps a refusal too
-    answer = error.__cause__ if offline else error
+    cause = error.__cause__ or error if isinstance(error, LocalEntryNotFoundError) else error
     mend = "or give the folder of a copy"
-    if not isinstance(answer, HfHubHTTPError):
-        cause = "Hugging Face cannot be reached" if offline else str(error).partition("\n")[0]
-        return UserError(f"Cannot download {name}: {cause}. Check the network, {mend}.")
-    if (status := answer.response.status_code) in (401, 404):
+    if not isinstance(cause, HfHubHTTPError):
+        said = str(cause).partition("\n")[0].partition(". ")[0] or type(cause).__name__
+        return UserError(f"Cannot download {name} from Hugging Face ({said}). Check the network, {mend}.")
+    if (status := cause.response.status_code) in (401, 404):
         return UserError(f"No folder {name} here, and no public model of that name on Hugging Face. Check the name.")
     return UserError(f"Hugging Face refused {name} (HTTP {status}). Check your access, try later, {mend}.")

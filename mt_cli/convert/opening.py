@@ -77,4 +77,4 @@ def _convert(name: str, folder: Path | None, destination: Path) -> None:
     model = load_marian(marian, bundle)
     note(f"Converting {name}. This is done once.")
     save_model(model, bundle)
-    write_checked_export(bundle, model)
+    note(write_checked_export(bundle, model))

@@ -10,7 +10,7 @@ from mt_cli.text.tokenizer import BYTES, UNKNOWN, Tokenizer
 
 MAX_BYTE_SHARE = 0.1  # of the tokens. Bytes lose nothing, but a hanzi takes three
 MAX_UNKNOWN_SHARE = 0.01  # an unknown token loses its text
-MAX_PIECES_PER_WORD = 2.5
+MAX_PIECES_PER_WORD = 3.0
 
 
 def warn_of_bad_fit(corpus: Path, bundle: Bundle) -> None:
