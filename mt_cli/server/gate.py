@@ -35,7 +35,7 @@ class Gate:
             received += size
             self._held_bytes += size
             _check_size(received, limit)  # a chunked body declares no length
-            if size and self._held_bytes > limits.HELD_BODY_BYTES:
+            if size and received > limits.SMALL_BODY_BYTES and self._held_bytes > limits.HELD_BODY_BYTES:
                 raise busy()
             return message
 
@@ -55,8 +55,10 @@ class Gate:
             await self._app(scope, receive_within_limits, send_then_drain)
         except HTTPException as refusal:
             await error_response(refusal)(scope, receive, send_then_drain)
-        except (ClientDisconnect, asyncio.CancelledError):  # the client left, or Ctrl-C came twice
+        except ClientDisconnect:
             pass
+        except asyncio.CancelledError:  # a second Ctrl-C
+            await error_response(HTTPException(503, "The server was stopped."))(scope, receive, send)
         except Exception as error:
             # An exception's message may quote the request. Its type and its frames cannot.
             note(f"error: {type(error).__name__} in a request\n{''.join(traceback.format_tb(error.__traceback__))}")

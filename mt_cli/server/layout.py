@@ -1,4 +1,4 @@
-"""A request's texts as the passages to translate and the layout between them, which comes back as it was."""
+"""A request's texts as the passages to translate and, in HTML, the markup between them, which is kept."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mt_cli.server.shapes import Format
 from mt_cli.translate.translator import Translation
 
-_LINE_BREAKS = re.compile("([\n\r\u2028\u2029]+)")
+_SPACES = re.compile(r"\s+", re.ASCII)
 # The translator carries inline tags through a sentence. Any other tag ends the sentence.
 _INLINE = "a|abbr|b|bdi|big|cite|code|del|em|font|i|img|ins|kbd|mark|q|s|samp|small|span|strong|sub|sup|time|u|var|wbr"
 _UNTRANSLATED = "|".join(rf"<{name}\b.*?(?:</{name}\s*>|\Z)" for name in ("script", "style", "pre", "svg", "math"))
@@ -26,14 +26,20 @@ class Rendered(NamedTuple):
 
 class Layout:
     def __init__(self, texts: Sequence[str], format: Format) -> None:
-        # In each text's parts, the even ones lie between layout and the odd ones are layout.
-        self._texts = [(_BLOCK_MARKUP if format == "html" else _LINE_BREAKS).split(text) for text in texts]
-        # A line break that is left is in HTML, where it is only a space.
-        self.passages = [_LINE_BREAKS.sub(" ", part.strip()) for parts in self._texts for part in parts[::2]]
+        # Of each text's parts, the even ones are passages and the odd ones are markup.
+        self._texts = [_split_html(text) if format == "html" else [text] for text in texts]
+        self.passages = [part for parts in self._texts for part in parts[::2]]
 
     def render(self, results: Sequence[Translation]) -> list[Rendered]:
         remaining = iter(results)
         return [_render(parts, list(islice(remaining, len(parts[::2])))) for parts in self._texts]
+
+
+def _split_html(text: str) -> list[str]:
+    parts = _BLOCK_MARKUP.split(text)
+    # Inside a passage a line break is only a space, and must not end the sentence.
+    parts[::2] = [part.replace(inside := part.strip(), _SPACES.sub(" ", inside), 1) for part in parts[::2]]
+    return parts
 
 
 def _render(parts: list[str], results: list[Translation]) -> Rendered:
@@ -44,8 +50,5 @@ def _render(parts: list[str], results: list[Translation]) -> Rendered:
 
 def _fill(parts: list[str], results: list[Translation], rank: int) -> str:
     filled = parts.copy()
-    filled[::2] = [
-        part.replace(part.strip(), result.nbest[rank].text if rank < len(result.nbest) else result.text, 1)
-        for part, result in zip(parts[::2], results, strict=True)
-    ]
+    filled[::2] = [result.nbest[min(rank, len(result.nbest) - 1)].text for result in results]
     return "".join(filled)

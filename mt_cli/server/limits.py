@@ -5,7 +5,8 @@ MEGABYTE = 1 << 20
 HEAD_BYTES = 64 << 10  # the address and the headers
 TEXT_BODY_BYTES = 1 * MEGABYTE
 FILE_BODY_BYTES = 10 * MEGABYTE
-HELD_BODY_BYTES = 128 * MEGABYTE  # of all unanswered requests together
+HELD_BODY_BYTES = 32 * MEGABYTE  # of all unanswered requests together; a parsed document is many times its size
+SMALL_BODY_BYTES = 16 << 10  # still taken when uploads have filled that
 TRANSFER_SECONDS = 60  # to send a request, or to take an answer
 
 SHORT_CHARACTERS = 1000  # a request up to this size is short, and is batched with others

@@ -1,7 +1,6 @@
 """Sharing one model among requests: short ones go in batches, and long ones a slice at a time."""
 
 import asyncio
-import copy
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from mt_cli.server import limits
 from mt_cli.translate.translator import Translation, Translator
 
 BATCH_CHARACTERS = 4 * limits.SHORT_CHARACTERS
+OVERLAPPING_BATCH = 12  # requests enough for a second batch, which keeps the cores busy while the first is in Python
 SLICE_TOKENS = 256  # the most of any long request that a short one waits behind
 
 Result = TypeVar("Result")
@@ -37,8 +37,8 @@ class Scheduler:
     def __init__(self, translator: Translator) -> None:
         self.translator = translator
         self._waiting: deque[_Short] = deque()
-        self._batching: asyncio.Task[None] | None = None
-        self._batch_thread = ThreadPoolExecutor(1)
+        self._batches: set[asyncio.Task[None]] = set()
+        self._batch_threads = ThreadPoolExecutor(2)
         self._long_requests = 0
         self._long_threads = ThreadPoolExecutor(limits.LONG_REQUESTS)
         self._slice_thread = ThreadPoolExecutor(1)  # its queue makes the long requests take turns
@@ -52,8 +52,7 @@ class Scheduler:
             raise busy()
         request = _Short(texts, nbest, size_of(texts), asyncio.get_running_loop().create_future())
         self._waiting.append(request)
-        if not self._batching or self._batching.done():
-            self._batching = asyncio.create_task(self._answer_waiting())
+        asyncio.get_running_loop().call_soon(self._start_batch)  # after the requests that arrived with this one
         try:
             return await request.answer
         except asyncio.CancelledError:
@@ -65,19 +64,27 @@ class Scheduler:
         """`work` runs in a thread, with a translator that leaves room for the others."""
         if self._long_requests >= limits.LONG_REQUESTS:
             raise busy()
-        translator = copy.copy(self.translator)
-        translator.engine = engine = _SlicedEngine(translator.engine, self._slice_thread)
+        engine = _SlicedEngine(self.translator.engine, self._slice_thread)
+        translator = Translator(self.translator.bundle, engine, self.translator.glossary)
+        result = asyncio.wrap_future(self._long_threads.submit(work, translator))
         self._long_requests += 1
         try:
-            return await asyncio.wrap_future(self._long_threads.submit(work, translator))
-        finally:
+            await asyncio.wait([result])
+            return result.result()
+        except asyncio.CancelledError:
             engine.abandoned.set()
+            await asyncio.gather(result, return_exceptions=True)  # it counts until its thread has let go of it
+            raise
+        finally:
             self._long_requests -= 1
 
-    async def _answer_waiting(self) -> None:
+    def _start_batch(self, finished: asyncio.Task[None] | None = None) -> None:
         """No timer: a lone request starts at once, and those that come meanwhile are the next batch."""
-        while self._waiting:
-            await self._answer(self._take_batch())
+        self._batches.discard(finished)
+        if len(self._batches) < 2 and len(self._waiting) >= (OVERLAPPING_BATCH if self._batches else 1):
+            batch = asyncio.create_task(self._answer(self._take_batch()))
+            batch.add_done_callback(self._start_batch)
+            self._batches.add(batch)
 
     def _take_batch(self) -> list[_Short]:
         batch: list[_Short] = []
@@ -94,7 +101,7 @@ class Scheduler:
 
     async def _answer(self, batch: list[_Short]) -> None:
         texts = [text for request in batch for text in request.texts]
-        work = self._batch_thread.submit(self.translator.translate, texts, nbest=batch[0].nbest)
+        work = self._batch_threads.submit(self.translator.translate, texts, nbest=batch[0].nbest)
         try:
             results = iter(await asyncio.wrap_future(work))
         except Exception as error:

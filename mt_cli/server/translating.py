@@ -2,21 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable
-from pathlib import PurePath
 from typing import Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
+from mt_cli.documents import MODULE_BY_SUFFIX
 from mt_cli.server import limits, shapes
 from mt_cli.server.downloads import Downloads, plain_name
 from mt_cli.server.languages import Languages
 from mt_cli.server.layout import Layout, Rendered
 from mt_cli.server.reading import FORM, JSON, MULTIPART, documented, read_request
 from mt_cli.server.scheduler import Scheduler, size_of
+from mt_cli.translate.files import translate_document
 from mt_cli.translate.translator import Translator
 
-FILE_ENDINGS = [".txt"]
+FILE_ENDINGS = [*MODULE_BY_SUFFIX, ".txt"]
 
 Result = TypeVar("Result")
 
@@ -54,11 +55,11 @@ def translating_routes(scheduler: Scheduler, languages: Languages, api_key: str)
         name = plain_name(asked.file.filename or "")
         if name.suffix.lower() not in FILE_ENDINGS:
             raise HTTPException(400, f"That file format is not supported. Send one of: {', '.join(FILE_ENDINGS)}.")
-        work = scheduler.run_long(lambda translator: _translate_document(translator, content, name))
-        translated, warnings = await _unless_abandoned(request, work)
-        token = downloads.keep(f"{name.stem}.{languages.target.code}{name.suffix}", translated)
+        work = scheduler.run_long(lambda translator: translate_document(translator, content, name.suffix))
+        document = await _unless_abandoned(request, work)
+        token = downloads.keep(f"{name.stem}.{languages.target.code}{name.suffix}", document.content)
         url = request.url_for("download_file", token=token)
-        return shapes.TranslatedFile(translated_file_url=str(url), warnings=warnings)
+        return shapes.TranslatedFile(translated_file_url=str(url), warnings=document.warnings)
 
     @router.get("/download_file/{token}", response_class=Response)
     async def download_file(token: str) -> Response:
@@ -83,12 +84,6 @@ async def _translate_texts(
     return _answer(asked, layout.render(await scheduler.translate_short(layout.passages, nbest)), languages)
 
 
-def _translate_document(translator: Translator, content: bytes, name: PurePath) -> tuple[bytes, list[str]]:
-    layout = Layout([content.decode()], "text")
-    [rendered] = layout.render(translator.translate(layout.passages))
-    return rendered.text.encode(), rendered.warnings
-
-
 def _answer(asked: shapes.TranslateRequest, rendered: list[Rendered], languages: Languages) -> shapes.Translated:
     fields: dict[str, list[Any]] = {
         "translated_text": [one.text for one in rendered],
@@ -108,7 +103,8 @@ async def _unless_abandoned(request: Request, work: Awaitable[Result]) -> Result
     answer, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait((answer, gone), return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
+        if answer.cancel():
+            await asyncio.wait([answer])
             raise ClientDisconnect
         return answer.result()
     finally:
