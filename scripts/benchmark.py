@@ -4,12 +4,14 @@ A CORPUS is a folder with train.tsv, dev.tsv and test.tsv (or .tsv.gz): English,
 """
 
 import typer
-from benchmarks import quality, throughput, translation
+from benchmarks import marian, quality, serving, throughput, translation
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command("quality")(quality.command)
 app.command("throughput")(throughput.command)
 app.command("translation")(translation.command)
+app.command("serving")(serving.command)
+app.command("marian")(marian.command)
 
 if __name__ == "__main__":
     app()

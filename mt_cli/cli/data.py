@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from mt_cli.cli import options
 from mt_cli.errors import UserError
 
 app = typer.Typer(help="Look at a corpus before training on it.", no_args_is_help=True, rich_markup_mode=None)
@@ -20,7 +21,7 @@ def check(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders or addresses.")],
     output: Annotated[Path | None, typer.Option(help="Write the clean pairs to this TSV file.")] = None,
     dropped: Annotated[Path | None, typer.Option(help="Write each dropped pair, and why, to this TSV file.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Overrule the detected encoding, as in gb18030.")] = None,
+    encoding: options.Encoding = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="As in data.script=traditional.")
     ] = None,

@@ -20,6 +20,8 @@ def command(
     against: Annotated[Path | None, typer.Option(metavar="MODEL_OR_FILE", help="A system to compare with.")] = None,
     direction: Annotated[Literal["en-zh", "zh-en"] | None, typer.Option(help="Default: the model's, or en-zh.")] = None,
     worst: Annotated[int, typer.Option(metavar="N", min=0, help="Show the N worst sentences.")] = 3,
+    glossary: options.Glossary = None,
+    encoding: options.Encoding = None,
     beam: options.Beam = None,
     engine: options.Engine = "auto",
     html: options.Html = None,
@@ -31,7 +33,7 @@ def command(
     from mt_cli.evaluation.systems import run_trial
 
     metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or ["bleu", "chrf"]
-    trial = run_trial(model, test or (), hyp, against, direction, beam, engine)
+    trial = run_trial(model, test or (), hyp, against, direction, beam, engine, glossary, encoding)
     analysis = analyse(trial, metrics)
     if not as_json:
         note(f"{len(trial.pairs):,} pairs of {trial.test}")

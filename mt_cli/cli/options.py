@@ -24,6 +24,7 @@ Model = Annotated[
 ]
 Beam = Annotated[int | None, typer.Option("--beam", metavar="N", help="Beam size; 1 is greedy. Default: 5.")]
 Engine = Annotated[Literal["auto", "torch", "ct2"], typer.Option("--engine", help="auto is ct2 where it can serve.")]
+Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="Of the files. Default: detected.")]
 Glossary = Annotated[Path | None, typer.Option("--glossary", metavar="FILE", help="Terms, each with its translation.")]
 Html = Annotated[
     Path | None, typer.Option("--html", metavar="FILE", callback=_spare_other_files, help="Also write a page.")

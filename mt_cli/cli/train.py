@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import mt_cli
+from mt_cli.cli import options
 
 
 def command(
@@ -18,14 +19,14 @@ def command(
     steps: Annotated[int | None, typer.Option(metavar="N", help="Updates, in place of --time.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the weights and the batches.")] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of the data. Default: detected.")] = None,
+    encoding: options.Encoding = None,
     assignments: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run that is in --out.")] = False,
 ) -> None:
     """Train a model on a parallel corpus. The same command again resumes it."""
     from mt_cli.config.loading import load_settings
 
-    options = {
+    given = {
         "data.train": data,
         "data.dev": dev,
         "data.test": test,
@@ -36,7 +37,7 @@ def command(
         "train.seed": seed,
     }
     settings = load_settings(
-        config, assignments or (), {key: value for key, value in options.items() if value is not None}
+        config, assignments or (), {key: value for key, value in given.items() if value is not None}
     )
 
     from mt_cli.training.train import train

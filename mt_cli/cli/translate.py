@@ -27,7 +27,7 @@ def command(
     ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Replace the input with its translation.")] = False,
-    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="The input file's. Default: detected.")] = None,
+    encoding: options.Encoding = None,
     glossary: options.Glossary = None,
     beam: options.Beam = None,
     nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,

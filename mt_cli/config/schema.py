@@ -33,8 +33,6 @@ class ModelConfig(Section, frozen=True):
     norm_epsilon: Positive = 1e-6
     positions: Literal["rotary", "sinusoid"] = "rotary"
     activation: Literal["relu", "gelu", "swish"] = "relu"
-    gated: bool = False
-    multi_query: bool = False
     bias: bool = False
     tie_output: bool = True  # the output layer is the target embedding
     max_length: Annotated[int, Meta(ge=16, le=4096)] = 256  # tokens in one sentence
@@ -53,7 +51,7 @@ class TrainConfig(Section, frozen=True):
     batch_tokens: Count = 2048  # sized; target tokens in one forward pass of one process
     accumulate: Count = 1  # forward passes in one update
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: Positive = 1e-2  # AdamW's peak
+    learning_rate: Positive = 5e-3  # AdamW's peak
     muon_learning_rate: Positive = 8e-3  # sized
     betas: tuple[Fraction, Fraction] = (0.9, 0.98)
     adam_epsilon: Positive = 1e-9

@@ -24,8 +24,6 @@ def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_
         "num_heads": config.heads,
         "pre_norm": config.norm_first,
         "activation": ACTIVATIONS[config.activation],
-        "ffn_glu": config.gated,
-        "multi_query_attention": config.multi_query,
         "rotary_dim": 0 if config.positions == "rotary" else None,  # 0: all of a head's columns
     }
     encoder = specs.TransformerEncoderSpec(config.encoder_layers, **form)
@@ -71,8 +69,6 @@ def _set_layer(spec: Any, layer: Any) -> None:
     _set_norm(spec.ffn.layer_norm, layer.around_feed_forward.norm)
     _set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
     _set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
-    if layer.feed_forward.gate is not None:
-        _set_linear(spec.ffn.linear_0_noact, layer.feed_forward.gate)
 
 
 def _set_linear(spec: Any, *fused: Linear) -> None:

@@ -74,6 +74,7 @@ def _learn_pieces(texts: Sequence[str], size: int) -> tuple[bytes, list[str]]:
         remove_extra_whitespaces=False,
         add_dummy_prefix=False,
         byte_fallback=True,
+        required_chars=SPACE,  # in text with no spaces it would fall back to the bytes of ▁ itself
         pad_id=0,
         unk_id=1,
         bos_id=2,

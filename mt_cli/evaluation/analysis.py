@@ -8,6 +8,7 @@ from mt_cli.evaluation.leaks import seen_in_training
 from mt_cli.evaluation.metrics import LABELS
 from mt_cli.evaluation.statistics import FEWEST_SENTENCES, Comparison, Counts, compare
 from mt_cli.evaluation.systems import System, Trial
+from mt_cli.evaluation.terms import TermAccuracy, term_accuracy
 
 MOST_WORDS = (5, 10, 20, 40)
 LENGTH_NAMES = ("1-5", "6-10", "11-20", "21-40", "41+")
@@ -18,6 +19,7 @@ class Scored(NamedTuple):
     counts: dict[str, Counts]  # by metric
     sentence_scores: list[float]  # by `Analysis.ranked_by`
     seen: list[bool] | None
+    terms: TermAccuracy | None
 
     def scores_of(self, sentences: Sequence[int]) -> dict[str, float]:
         return {metric: counts.score_of(sentences) for metric, counts in self.counts.items()}
@@ -55,7 +57,9 @@ def analyse(trial: Trial, metrics: Sequence[str]) -> Analysis:
     def score(system: System) -> Scored:
         counts = {metric: Counts(metric, system.texts, references, chinese) for metric in metrics}
         seen = seen_in_training(system.bundle, trial.pairs) if system.bundle else None
-        return Scored(system, counts, counts[ranked_by].sentence_scores(), seen)
+        sources = [pair.source for pair in trial.pairs]
+        terms = term_accuracy(trial.glossary, sources, system.texts, not chinese) if trial.glossary else None
+        return Scored(system, counts, counts[ranked_by].sentence_scores(), seen, terms)
 
     first, *others = scored = [score(system) for system in trial.systems]
     comparisons = {

@@ -14,6 +14,9 @@ def as_lines(analysis: Analysis, worst: int) -> Iterator[str]:
         yield f"{LABELS[metric]} {counts.score:.2f}  (95%: {low:.2f} to {high:.2f})  {counts.signature}"
     if analysis.comparisons:
         yield from _comparison(analysis)
+    for letter, scored in zip(_letters(analysis), analysis.scored, strict=True):
+        if scored.terms:
+            yield f"Terms{letter}: {scored.terms}"
     yield from _by_length(analysis)
     if sentences := _worst(analysis, worst):
         yield f"\nWorst sentences{' of A' if analysis.comparisons else ''}, by {LABELS[analysis.ranked_by]}"
@@ -45,12 +48,15 @@ def _comparison(analysis: Analysis) -> Iterator[str]:
         yield f"{LABELS[metric]:<4}{scores}{found.p_value:7.3f}  {found.verdict}"
 
 
+def _letters(analysis: Analysis) -> tuple[str, ...]:
+    return (" A", " B") if analysis.comparisons else ("",)
+
+
 def _by_length(analysis: Analysis) -> Iterator[str]:
-    letters = (" A", " B") if analysis.comparisons else ("",)
     columns = [
         (LABELS[metric] + letter, scored.counts[metric])
         for metric in analysis.scored[0].counts
-        for letter, scored in zip(letters, analysis.scored, strict=True)
+        for letter, scored in zip(_letters(analysis), analysis.scored, strict=True)
     ]
     yield "\nEnglish words  Sentences" + "".join(f"{title:>8}" for title, _ in columns)
     for name, group in analysis.lengths.items():
@@ -68,6 +74,7 @@ def _system(analysis: Analysis, scored: Scored) -> dict[str, Any]:
             for name, group in analysis.lengths.items()
         ],
         "overlap": overlap,
+        "terms": scored.terms and scored.terms._asdict() | {"accuracy": scored.terms.percent},
     }
 
 

@@ -13,6 +13,7 @@ from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.reading import read_lines, read_pairs
 from mt_cli.engines.selection import EngineName, open_engine
 from mt_cli.errors import UserError
+from mt_cli.translate.glossary import Glossary
 from mt_cli.translate.translator import Translator
 
 Direction = Literal["en-zh", "zh-en"]
@@ -29,6 +30,7 @@ class Trial(NamedTuple):
     direction: Direction
     pairs: list[Pair]  # those with a reference
     systems: list[System]
+    glossary: Glossary | None
 
 
 def run_trial(
@@ -39,6 +41,8 @@ def run_trial(
     direction: Direction | None,
     beam: int | None,
     engine: EngineName,
+    glossary_file: Path | None = None,
+    encoding: str | None = None,
 ) -> Trial:
     bundle = None if hyp and test and not model else open_model(model)
     entrants = [entrant for entrant in (hyp or bundle, against and _model_or_file(against)) if entrant]
@@ -46,25 +50,26 @@ def run_trial(
     if bundle and not test:
         name, pairs = str(bundle.held_out("test")), _held_out_test(bundle)
     else:
-        name, pairs = ", ".join(test), list(read_pairs(test, DataConfig(direction=direction)))
+        name, pairs = ", ".join(test), list(read_pairs(test, DataConfig(direction=direction, encoding=encoding)))
+    glossary = Glossary.load(glossary_file, direction) if glossary_file else None
 
     kept = [index for index, pair in enumerate(pairs) if pair.target.strip()]
     if not kept:
         raise UserError(f"{name} has no pairs to score. Give a file with a source and a reference on each line.")
     # Files first: a wrong one should not cost a model's whole translation.
-    lines = {path: _read_output(path, len(pairs), name) for path in entrants if isinstance(path, Path)}
+    lines = {path: _read_output(path, encoding, len(pairs), name) for path in entrants if isinstance(path, Path)}
     if blank := len(pairs) - len(kept):
         warn(f"{name}: {blank:,} lines have no reference, and are left out.")
 
     def system(entrant: Bundle | Path) -> System:
         if isinstance(entrant, Path):
             return System(str(entrant), [lines[entrant][index] for index in kept], None)
-        translator = Translator(entrant, open_engine(entrant, engine))
+        translator = Translator(entrant, open_engine(entrant, engine), glossary)
         results = translator.translate([pairs[index].source for index in kept], beam)
         folder = entrant.folder.parent if entrant.folder.name == IN_RUN else entrant.folder
         return System(str(folder), [result.text for result in results], entrant)
 
-    return Trial(name, direction, [pairs[index] for index in kept], [system(entrant) for entrant in entrants])
+    return Trial(name, direction, [pairs[index] for index in kept], [system(entrant) for entrant in entrants], glossary)
 
 
 def _model_or_file(path: Path) -> Bundle | Path:
@@ -90,8 +95,8 @@ def _held_out_test(bundle: Bundle) -> list[Pair]:
     return read_held_out(bundle.held_out("test"))
 
 
-def _read_output(path: Path, count: int, test_name: str) -> list[str]:
-    lines = list(read_lines(path))
+def _read_output(path: Path, encoding: str | None, count: int, test_name: str) -> list[str]:
+    lines = list(read_lines(path, encoding))
     while len(lines) > count and not lines[-1].strip():  # an editor's blank last line
         lines.pop()
     if len(lines) != count:

@@ -17,6 +17,11 @@ class TermAccuracy(NamedTuple):
         """None if no source has a term."""
         return 100 * self.found / self.expected if self.expected else None
 
+    def __str__(self) -> str:
+        if self.percent is None:
+            return "none occurs in the sources"
+        return f"{self.percent:.1f}% ({self.found:,} of {self.expected:,})"
+
 
 def term_accuracy(
     glossary: Glossary, sources: Sequence[str], hypotheses: Sequence[str], from_chinese: bool = False

@@ -88,9 +88,8 @@ class _Stages:
 
     def feed_forward(self, feed_forward: FeedForward, around: AddAndNorm) -> Iterator[Stage]:
         (inside,), output = self._calls[feed_forward.contract]
-        gate = f" * ({self._x} W3{self._bias})" if self._config.gated else ""
         yield from self._norm(around)
-        yield Stage("expand", f"h = {self._config.activation}({self._x} W1{self._bias}){gate}", inside)
+        yield Stage("expand", f"h = {self._config.activation}({self._x} W1{self._bias})", inside)
         yield Stage("contract", f"y = h W2{self._bias}", output)
         yield self._add(around)
 

@@ -40,10 +40,9 @@ class MultiHeadAttention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.head_width = config.width // config.heads
-        key_width = self.head_width if config.multi_query else config.width
         self.query = Linear(config.width, config.width, config.bias)
-        self.key = Linear(config.width, key_width, config.bias)
-        self.value = Linear(config.width, key_width, config.bias)
+        self.key = Linear(config.width, config.width, config.bias)
+        self.value = Linear(config.width, config.width, config.bias)
         self.attend = ScaledDotProduct()
         self.output = Linear(config.width, config.width, config.bias)
 

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-# For float32 torch calls MKL, which runs at half speed on AMD processors. Its oneDNN does not.
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+# For float32 torch calls MKL, which is the fastest on Intel's processors and runs at half speed on AMD's.
+# Its oneDNN does not.
+_ONEDNN = torch.backends.mkldnn.is_available() and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
 _ONEDNN_MIN_PRODUCTS = 1 << 22  # below this, setting oneDNN up costs more than it saves
 
 

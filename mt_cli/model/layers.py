@@ -22,13 +22,10 @@ class FeedForward(nn.Module):
         super().__init__()
         self.expand = Linear(config.width, config.feed_forward, config.bias)
         self.activation = ACTIVATIONS[config.activation]()
-        self.gate = Linear(config.width, config.feed_forward, config.bias) if config.gated else None
         self.contract = Linear(config.feed_forward, config.width, config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         inside = self.activation(self.expand(x))  # [B, L, F]
-        if self.gate is not None:
-            inside = inside * self.gate(x)
         output: Tensor = self.contract(inside)
         return output
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from mt_cli.config.schema import TrainConfig
 
-MUON_MOMENTUM = 0.95
+MUON_MOMENTUM = 0.9
 # Each (a, b, c) maps a singular value s to a s + b s^3 + c s^5.
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 3
 

@@ -1,25 +1,28 @@
 """The settings that the user left open, by rule from the corpus's size, the budget and the device."""
 
 import math
+import timeit
 
 import torch
 
 from mt_cli.config.loading import Settings
 from mt_cli.config.schema import Config
+from mt_cli.model.kernels import times_transposed
 
 WIDTHS = (128, 160, 192, 224, 256, 320, 384, 512, 768, 1024)
 EPOCHS_WITHOUT_BUDGET, MAX_EPOCHS = 40, 120
 SHORTEST_DEFAULT, LONGEST_DEFAULT = 30, 1800  # seconds
+PRODUCTS_SHARE = 0.35  # what a step gets of a CPU's best rate for matrix products
 GPU_SPEED = 1e13  # above this, the machine is taken for a GPU
 
 
 def machine_speed(device: torch.device, dtype: torch.dtype, processes: int) -> float:
-    """Useful operations a second, roughly. A table and not a timing, so that a machine always sizes alike."""
-    if device.type == "cpu":
-        one = (210e9 if dtype == torch.bfloat16 else 130e9) * min(torch.get_num_threads(), 32) ** 0.9
-    else:
-        one = 30e12 if dtype == torch.bfloat16 else 3e12
-    return float(one * processes)
+    """Useful operations a second, roughly. A GPU is held back by launching kernels, so timing one would mislead."""
+    if device.type != "cpu":
+        return processes * (30e12 if dtype == torch.bfloat16 else 3e12)
+    x, weight = torch.ones(2048, 256, dtype=dtype), torch.ones(256, 256, dtype=dtype)
+    fastest = min(timeit.repeat(lambda: times_transposed(x, weight), number=1, repeat=30))
+    return processes * PRODUCTS_SHARE * 2 * x.numel() * len(weight) / fastest
 
 
 def vocabulary_size(corpus_bytes: int) -> int:

@@ -64,8 +64,9 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
                 return 0
 
             corpus = CachedCorpus(asked.data, data_fingerprint)
-            speed = sizing.machine_speed(device, dtype, team.size)
-            record = record or team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed, start))
+            if not record:
+                speed = sizing.machine_speed(device, dtype, team.size)
+                record = team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed, start))
             return _train(run, record, corpus, team, device, dtype, started, start)
 
 

@@ -26,7 +26,7 @@ SMALL = {"width": 16, "heads": 2, "feed_forward": 24, "encoder_layers": 2, "deco
 FORMS = {
     "default": {},
     "paper": {"norm_first": False, "positions": "sinusoid", "bias": True, "tie_output": False},
-    "variant": {"gated": True, "multi_query": True, "activation": "swish"},
+    "variant": {"activation": "swish"},
 }
 
 
