@@ -15,4 +15,5 @@ train:
   optimizer: adamw
   learning_rate: 2e-3
   subword_dropout: 0
+  sampled_softmax: 0
   validations: 1

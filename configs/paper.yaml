@@ -24,3 +24,4 @@ train:
   learning_rate: 6.988e-4 # the paper's peak: (width x warm-up steps)^-0.5
   weight_decay: 0
   subword_dropout: 0
+  sampled_softmax: 0

@@ -23,3 +23,4 @@ train:
   learning_rate: 1.398e-3 # the paper's peak: (width x warm-up steps)^-0.5
   weight_decay: 0
   subword_dropout: 0
+  sampled_softmax: 0

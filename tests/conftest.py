@@ -77,6 +77,13 @@ def toy_run(tmp_path_factory, private_cache):
 
 
 @pytest.fixture(scope="session")
+def toy_bundle(toy_run):
+    from mt_cli.bundle import Bundle
+
+    return Bundle.load(toy_run)
+
+
+@pytest.fixture(scope="session")
 def small_corpus(tmp_path_factory):
     """120 toy pairs: an epoch is a few tiny batches."""
     path = tmp_path_factory.mktemp("small") / "small.tsv"

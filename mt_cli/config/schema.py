@@ -61,6 +61,7 @@ class TrainConfig(Section, frozen=True):
     label_smoothing: Fraction = 0.1
     clip_norm: Positive = 1.0
     subword_dropout: Fraction = 0.0  # sized
+    sampled_softmax: Annotated[float, Meta(ge=0, le=1)] = 0.85  # the first share of the budget, which uses one
     validations: Count = 10  # sized; spread evenly over the budget
     patience: Count = 5  # validations with neither a better loss nor a better BLEU
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"

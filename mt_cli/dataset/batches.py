@@ -1,5 +1,7 @@
 """Which pairs go into which batch: a pure function of the seed and the epoch."""
 
+from functools import partial
+
 import numpy as np
 
 from mt_cli.dataset.tokens import Ints, Sentences, TokenizedPairs
@@ -30,7 +32,7 @@ class BatchOrder:
     """All epochs' batches as one endless list, so that a place in the data is one integer."""
 
     def __init__(self, pairs: TokenizedPairs, batch_tokens: int, seed: int) -> None:
-        self._plan = lambda epoch: epoch_batches(pairs, batch_tokens, seed, epoch)
+        self._plan = partial(epoch_batches, pairs, batch_tokens, seed)
         self._epoch, self._batches = 0, self._plan(0)
         self._first_of_epoch = 0
         self.per_epoch = len(self._batches)
@@ -49,7 +51,7 @@ class SubwordDropout:
 
     def __init__(self, tokenizer: Tokenizer, rate: float) -> None:
         self._rate = rate
-        self._halves = np.array([halves or (-1, -1) for halves in tokenizer.halves()]) if rate else np.empty(0)
+        self._halves = np.array([halves or (-1, -1) for halves in tokenizer.halves()] if rate else [], np.int64)
 
     def __call__(self, sentences: Sentences, random: np.random.Generator) -> Sentences:
         if not self._rate:

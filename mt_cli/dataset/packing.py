@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mt_cli.dataset.candidates import Candidates
 from mt_cli.dataset.tokens import Ints, Sentences
 
 IGNORED = -1  # the label of a filler token
@@ -26,11 +27,12 @@ class PackedSide(NamedTuple):
 class Batch(NamedTuple):
     source: PackedSide
     target: PackedSide  # the start symbol, then the target
-    labels: Ints  # the target, then the end symbol
+    labels: Ints  # the target, then the end symbol; with candidates, as places among these
     target_tokens: int
+    candidates: Candidates | None
 
 
-def pack(source: Sentences, target: Sentences, start_id: int) -> Batch:
+def pack(source: Sentences, target: Sentences, start_id: int, candidates: Candidates | None = None) -> Batch:
     lengths = np.stack((source.lengths, target.lengths), axis=1)  # [pairs, 2]
     row_length = _round_up(int(lengths.max()), LENGTH_MULTIPLE)
     places = _fill_rows(lengths, row_length)
@@ -42,8 +44,9 @@ def pack(source: Sentences, target: Sentences, start_id: int) -> Batch:
     return Batch(
         _pack_side(source, rows * row_length + places[:, 1], grid),
         _pack_side(Sentences(shifted, target.lengths), rows * row_length + places[:, 2], grid),
-        _with_fillers(target.ids, IGNORED),
+        _with_fillers(candidates.pieces.searchsorted(target.ids) if candidates else target.ids, IGNORED),
         len(target.ids),
+        candidates,
     )
 
 

@@ -1,6 +1,7 @@
 """Search on CTranslate2, which starts in a fraction of torch's time and runs in int8."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ctranslate2
@@ -20,18 +21,21 @@ class Ct2Engine:
         # A worker a core, each with one thread. Two threads on one batch are many times slower in int8, and
         # one thread starts no OpenMP pool to fight with torch's.
         self._workers = usable_cores()
-        self._translator = ctranslate2.Translator(
-            str(folder),
-            compute_type=compute_type,
-            inter_threads=self._workers,
-            intra_threads=1,
-            max_queued_batches=-1,
-        )
+        # It also sets OpenMP's thread count for the thread that loads it, which would leave torch with one core.
+        with ThreadPoolExecutor(1) as loader:
+            self._translator = loader.submit(
+                ctranslate2.Translator,
+                str(folder),
+                compute_type=compute_type,
+                inter_threads=self._workers,
+                intra_threads=1,
+                max_queued_batches=-1,
+            ).result()
 
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
         source, target = self._vocabulary.source, self._vocabulary.target
         fair_share = -(-sum(map(len, sources)) // self._workers)
-        pending = []
+        pending: list[tuple[int, ctranslate2.AsyncTranslationResult]] = []
         for indices, limit in batches_by_length(sources, min(BATCH_TOKENS // decoding.beam, fair_share)):
             futures = self._translator.translate_batch(
                 [[source.pieces[token] for token in sources[index]] for index in indices],

@@ -65,5 +65,4 @@ class MultiHeadAttention(nn.Module):
         else:
             key, value = context.cache.compute_once(self, keys_and_values)
         gathered = self.attend(query, key, value, context.mask)  # [B, H, Q, E]
-        output: Tensor = self.output(context.queries.heads_last(gathered).flatten(-2))  # heads joined: [B, Q, D]
-        return output
+        return self.output(context.queries.heads_last(gathered).flatten(-2))  # heads joined: [B, Q, D]

@@ -16,8 +16,7 @@ _ONEDNN_MIN_PRODUCTS = 1 << 22  # below this, setting oneDNN up costs more than 
 def times_transposed(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.T, with no gradient."""
     if _suits_onednn(left, right):
-        product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-        return product
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
 
 

@@ -26,8 +26,7 @@ class FeedForward(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         inside = self.activation(self.expand(x))  # [B, L, F]
-        output: Tensor = self.contract(inside)
-        return output
+        return self.contract(inside)
 
 
 class AddAndNorm(nn.Module):
@@ -40,12 +39,9 @@ class AddAndNorm(nn.Module):
         self.dropout = Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
-        output: Tensor
         if self.norm_first:
-            output = x + self.dropout(sublayer(self.norm(x)))
-        else:
-            output = self.norm(x + self.dropout(sublayer(x)))
-        return output
+            return x + self.dropout(sublayer(self.norm(x)))
+        return self.norm(x + self.dropout(sublayer(x)))
 
 
 class EncoderLayer(nn.Module):
@@ -58,8 +54,7 @@ class EncoderLayer(nn.Module):
 
     def forward(self, x: Tensor, itself: Context) -> Tensor:
         x = self.around_self_attention(x, lambda x: self.self_attention(x, x, itself))
-        x = self.around_feed_forward(x, self.feed_forward)
-        return x
+        return self.around_feed_forward(x, self.feed_forward)
 
 
 class DecoderLayer(nn.Module):
@@ -75,5 +70,4 @@ class DecoderLayer(nn.Module):
     def forward(self, x: Tensor, itself: Context, memory: Tensor, across: Context) -> Tensor:
         x = self.around_self_attention(x, lambda x: self.self_attention(x, x, itself))
         x = self.around_cross_attention(x, lambda x: self.cross_attention(x, memory, across))
-        x = self.around_feed_forward(x, self.feed_forward)
-        return x
+        return self.around_feed_forward(x, self.feed_forward)

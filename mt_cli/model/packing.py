@@ -28,13 +28,11 @@ class PackedTokens(Tokens):
 
     def heads_first(self, x: Tensor) -> Tensor:
         to_grid, to_tokens = self._indices(heads=x.size(1))
-        gathered: Tensor = _Gather.apply(x, to_grid, to_tokens)  # [N, H, E] to [rows, H, L, E]
-        return gathered
+        return _Gather.apply(x, to_grid, to_tokens)  # [N, H, E] to [rows, H, L, E]
 
     def heads_last(self, x: Tensor) -> Tensor:
         to_grid, to_tokens = self._indices(heads=x.size(1))
-        gathered: Tensor = _Gather.apply(x, to_tokens, to_grid)
-        return gathered
+        return _Gather.apply(x, to_tokens, to_grid)
 
     def _indices(self, heads: int) -> tuple[Tensor, Tensor]:
         if heads not in self._gathers:

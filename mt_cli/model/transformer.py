@@ -54,8 +54,7 @@ class Transformer(nn.Module):
         itself = Context(source, source, masks.padding(source, source, x.dtype), self._rotation(source))
         for layer in self.encoder:
             x = layer(x, itself)
-        memory: Tensor = self.encoder_norm(x)
-        return memory
+        return self.encoder_norm(x)
 
     def decode(self, target: Tokens, source: Tokens, memory: Tensor, cache: DecoderCache | None = None) -> Tensor:
         """With a cache, `target` is only the newest token of each hypothesis: the rest is remembered."""
@@ -65,8 +64,7 @@ class Transformer(nn.Module):
         across = Context(target, source, masks.padding(target, source, x.dtype), None, cache)
         for layer in self.decoder:
             x = layer(x, itself, memory, across)
-        output: Tensor = self.decoder_norm(x)
-        return output
+        return self.decoder_norm(x)
 
     def logits(self, decoded: Tensor) -> Tensor:
         """A score for each word that may come next, [B, T, V]. Their softmax is the probabilities."""
@@ -76,8 +74,7 @@ class Transformer(nn.Module):
         x = nn.functional.embedding(tokens.ids, table) * math.sqrt(self.config.width)
         if self.config.positions == "sinusoid":
             x = x + sinusoid(tokens.positions, self.config.width).to(x.dtype)
-        embedded: Tensor = self.dropout(x)
-        return embedded
+        return self.dropout(x)
 
     def layer_matrices(self) -> list[nn.Parameter]:
         """The weights of attention and feed-forward layers, as against embeddings, norms and biases."""

@@ -99,8 +99,9 @@ class Loop:
     def _step(self) -> None:
         progress = self.progress
         torch.manual_seed(hash((self._config.seed, progress.step, self._team.rank)) % 2**32)  # for dropout
+        sampled = progress.fraction < self._config.sampled_softmax
         while True:
-            batches, tokens = self._feed.batches(progress.step, self._pieces)
+            batches, tokens = self._feed.batches(progress.step, self._pieces, sampled)
             try:
                 loss = self._learner.backward(batches, tokens)
                 break

@@ -14,25 +14,44 @@ from mt_cli.model.kernels import linear, times_transposed, weight_gradient
 CPU_CHUNK, GPU_CHUNK = 1 << 22, 1 << 27  # logits at a time; on a CPU they should stay in its cache
 
 
-def summed_loss(decoded: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float) -> Tensor:
-    """`cross_entropy(decoded @ weight.T + bias, labels, label_smoothing=smoothing, reduction="sum")`."""
-    loss: Tensor = _SummedLoss.apply(decoded, weight, bias, labels, smoothing)
-    return loss
+def summed_loss(
+    decoded: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    labels: Tensor,
+    smoothing: float,
+    stands_for: Tensor | None = None,
+) -> Tensor:
+    """`cross_entropy(decoded @ weight.T + bias, labels, label_smoothing=smoothing, reduction="sum")`.
+
+    With `stands_for`, row i of `weight` counts as `stands_for[i]` equal rows. For a label's row that must be 1.
+    """
+    return _SummedLoss.apply(decoded, weight, bias, labels, smoothing, stands_for)
 
 
 class _SummedLoss(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, decoded: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, smoothing: float
+        ctx: Any,
+        decoded: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        smoothing: float,
+        stands_for: Tensor | None,
     ) -> Tensor:
-        size = len(weight)
         loss = torch.zeros((), device=weight.device)
         decoded_gradients = []
         output_gradient = torch.zeros_like(weight)
         bias_gradient = None if bias is None else torch.zeros_like(bias)
-        mean_weight = weight.sum(dim=0, keepdim=True) / size  # gives the mean logit, with no pass over the logits
-        mean_bias = None if bias is None else bias.mean(dim=0, keepdim=True)
-        rows = 1 << max(5, ((CPU_CHUNK if weight.is_cpu else GPU_CHUNK) // size).bit_length() - 1)
+        copies = torch.ones(len(weight), device=weight.device) if stands_for is None else stands_for
+        size = copies.sum()
+        uniform = (copies / size).to(weight.dtype)[None]  # [1, V]
+        mean_weight = uniform @ weight  # gives the mean logit, with no pass over the logits
+        mean_bias = None if bias is None else uniform @ bias
+        if stands_for is not None:  # k equal terms in the softmax's sum are one term with log k added
+            bias = stands_for.log().to(weight.dtype) + (0 if bias is None else bias)
+        rows = 1 << max(5, ((CPU_CHUNK if weight.is_cpu else GPU_CHUNK) // len(weight)).bit_length() - 1)
 
         for x, label in zip(decoded.split(rows), labels.split(rows), strict=True):
             counted = (label != IGNORED).to(x.dtype)[:, None]
@@ -46,7 +65,7 @@ class _SummedLoss(torch.autograd.Function):
             loss += ((smoothing * gap - right.clamp(min=1e-37).log()) * counted).sum()
 
             # The gradient at the logits is the probabilities less the smoothed label.
-            gradient = probabilities.sub_(smoothing / size)
+            gradient = probabilities.sub_(uniform, alpha=smoothing)
             gradient[at_label] = (right - smoothing / size - (1 - smoothing)).to(x.dtype)
             decoded_gradients.append(times_transposed(gradient, weight.T) * counted)
             output_gradient += weight_gradient(gradient, x * counted)
@@ -58,4 +77,4 @@ class _SummedLoss(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if gradient is None else gradient.mul_(scale) for gradient in ctx.gradients), None, None
+        return *(None if gradient is None else gradient.mul_(scale) for gradient in ctx.gradients), None, None, None

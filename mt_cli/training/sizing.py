@@ -26,12 +26,13 @@ def machine_speed(device: torch.device, dtype: torch.dtype, processes: int) -> f
 
 
 def vocabulary_size(corpus_bytes: int) -> int:
-    return min(32000, 100 * math.ceil(corpus_bytes**0.45 / 10))
+    """It grows slowly once the common words are in: rare pieces take long to learn, and to copy."""
+    return 100 * math.ceil(min(10 * corpus_bytes**0.45, 270 * corpus_bytes**0.22, 32000) / 100)
 
 
 def size_run(config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: float) -> Settings:
-    """`config` is what the user's `settings` make. `target_tokens` is one epoch; `dev_share` the dev set's part of one."""
-    train, outputs = config.train, config.tokenizer.vocabulary_size * 2 // 3
+    """`config` is what `settings` make. `target_tokens` is one epoch, and `dev_share` the dev set's part of one."""
+    train, outputs = config.train, config.tokenizer.vocabulary_size // 2
 
     def shape(width: int) -> Settings:
         ruled = {

@@ -6,12 +6,12 @@ from contextlib import nullcontext
 from itertools import chain
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from mt_cli.config.schema import TrainConfig
 from mt_cli.console import note
 from mt_cli.dataset.packing import Batch, PackedSide
-from mt_cli.dataset.tokens import Ints
 from mt_cli.model.packing import PackedTokens
 from mt_cli.model.transformer import Transformer
 from mt_cli.training.distributed import Team
@@ -29,13 +29,18 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         model = self.model
         decoded = model(self._tokens(batch.source), self._tokens(batch.target))
-        return summed_loss(decoded, model.output_weight, model.output_bias, self._tensor(batch.labels), self.smoothing)
+        bias: Tensor | None = model.output_bias
+        weight, stands_for = model.output_weight, None
+        if batch.candidates:
+            pieces, stands_for = self._tensor(batch.candidates.pieces), self._tensor(batch.candidates.stands_for)
+            weight, bias = weight.index_select(0, pieces), None if bias is None else bias.index_select(0, pieces)
+        return summed_loss(decoded, weight, bias, self._tensor(batch.labels), self.smoothing, stands_for)
 
     def _tokens(self, side: PackedSide) -> PackedTokens:
         ids, positions, sentences, token_in_slot, slot_of_token = map(self._tensor, side)
         return PackedTokens(ids, positions, sentences, token_in_slot, slot_of_token)
 
-    def _tensor(self, array: Ints) -> Tensor:
+    def _tensor(self, array: ArrayLike) -> Tensor:
         tensor, device = torch.as_tensor(array), self.model.source_embedding.device
         if device.type == "cuda" and tensor.is_cpu:  # from pinned memory the copy does not wait for the GPU
             return tensor.pin_memory().to(device, non_blocking=True)
@@ -86,7 +91,7 @@ class Learner:
         layers = list(chain(self._working.encoder, self._working.decoder))
         try:
             for layer in layers:
-                layer.forward = torch.compile(layer.forward, dynamic=True)  # type: ignore[method-assign]
+                layer.forward = torch.compile(layer.forward, dynamic=True)
             self.backward([trial], trial.target_tokens)
         except Exception as error:  # the compiler's failures share no narrower base
             for layer in layers:

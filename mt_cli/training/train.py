@@ -226,4 +226,5 @@ def _summarise(run: Run, progress: Progress) -> None:
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{seconds:.0f} s" if seconds < 120 else f"{minutes} min {rest} s".removesuffix(" 0 s")

@@ -64,7 +64,8 @@ class Decoder:
         again = [Sentence(one, self.carrier.encode(one.text, attempt=1) or []) for one in masked]
         wider = msgspec.structs.replace(decoding, beam=max(decoding.beam, RETRY_BEAM))
         for index, found in zip(failed, self._search(again, wider, nbest, attempt=1), strict=True):
-            judged[index] = _best([*judged[index], *found], nbest)
+            distinct = {tuple(one.parts): one for one in [*found, *judged[index]]}
+            judged[index] = _best(distinct.values(), nbest)
 
     def _search(
         self, sentences: Sequence[Sentence], decoding: DecodingConfig, nbest: int, attempt: int
@@ -78,11 +79,11 @@ class Decoder:
         ]
 
     def _judge(self, masked: Masked, hypotheses: list[Hypothesis], nbest: int, attempt: int) -> list[_Judged]:
-        judged, passed = [], 0
+        judged, passed = list[_Judged](), 0
         for ids, score in hypotheses:
             parts = cleaned(self.carrier.decode(ids, masked.text, attempt), masked)
             text = "".join([part if isinstance(part, str) else Mark.THING * (part != STRAY) for part in parts])
-            if not text:
+            if not text or any(parts == earlier.parts for earlier in judged):  # other pieces may spell the same
                 continue
             faults = find_faults(masked.text, text, self._words, self._from_chinese)
             wrong = misplaced(parts, masked.spans) if masked.spans else set()

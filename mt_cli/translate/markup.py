@@ -77,8 +77,10 @@ MAY_HAVE_MARKUP = re.compile(r"""[^A-Za-z0-9 ,.'"?!;’“”-]|\.\w|--|   |^[-\
 
 
 @cache
-def scanner(from_chinese: bool) -> re.Pattern[str]:
+def scanner(from_chinese: bool, in_title: bool = False) -> re.Pattern[str]:
     letters = _OTHER_SCRIPTS if from_chinese else _OTHER_SCRIPTS + HANZI_RANGES
     patterns = _PATTERNS | {"foreign": f"[{letters}]++ (?: [ ，、] [{letters}]++ )*+"}
+    if not in_title:  # elsewhere the same characters are a tag and the start of some code
+        del patterns["title_end"]
     either = "|".join(f"(?P<{name}> {pattern}\n)" for name, pattern in patterns.items())
     return re.compile(either, re.VERBOSE | re.ASCII | re.MULTILINE)

@@ -61,8 +61,10 @@ def _find_markup(text: str, from_chinese: bool) -> list[_Found]:
         scanned = "\n".join("\0" * len(line) if is_mostly_chinese(line) else line for line in text.split("\n"))
     found: list[_Found] = []
     pairing = _Pairing(text, found)
-    for match in scanner(from_chinese).finditer(scanned):
-        kind, written = match.lastgroup, text[match.start() : match.end()]
+    place, in_title = 0, False
+    while match := scanner(from_chinese, in_title).search(scanned, place):
+        kind, written, place = match.lastgroup, text[match.start() : match.end()], match.end()
+        in_title = kind == "title_start" or (in_title and kind != "title_end")
         if kind == "placeholder":
             mark = Mark.NUMBER if _FOR_A_NUMBER.search(written[:100]) else Mark.THING
             found.append(_Found(*match.span(), Span(mark, written, bool(_BY_POSITION.match(written)))))

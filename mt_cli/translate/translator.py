@@ -78,7 +78,8 @@ class Translator:
 
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
         saved = self.bundle.config.decoding
-        beam = max(saved.beam, nbest) if beam is None else beam
+        if beam is None:  # with room to spare, as two hypotheses may spell one text
+            beam = max(saved.beam, min(2 * nbest - 1, MAX_BEAM))
         if not 1 <= nbest <= beam <= MAX_BEAM:
             raise UserError(f"The beam ({beam}) must be from 1 to {MAX_BEAM}, and nbest ({nbest}) from 1 to the beam.")
         return msgspec.structs.replace(saved, beam=beam)

@@ -31,9 +31,11 @@ def start(mt, small_corpus, tmp_path_factory):
 
 @pytest.fixture
 def tune(mt, start, tmp_path):
-    """The new domain says "Kindly" where Chinese has 请."""
+    """The new domain says "Kindly" where Chinese has a formula, which is quick to learn and lifts BLEU at once."""
     corpus = tmp_path / "mine.tsv"
-    corpus.write_text("".join(f"Kindly {line.replace(chr(9), chr(9) + '请')}\n" for line in LINES[200:320]), "utf-8")
+    corpus.write_text(
+        "".join(f"Kindly {line.replace(chr(9), chr(9) + '我的朋友们，')}\n" for line in LINES[200:320]), "utf-8"
+    )
 
     def run(*options, out=tmp_path / "run", model=start, data=corpus):
         return mt("train", "--from", model, "--data", data, "--out", out, "--set=train.batch_tokens=256", *options)
@@ -52,7 +54,7 @@ def weights(run):
 def test_ten_steps_are_ten_updates_and_the_summary_has_the_scores_that_eval_gives(mt, tune, start, tmp_path):
     before, run = contents(start), tmp_path / "run"
     with mock.patch.object(Learner, "update", autospec=True, side_effect=Learner.update) as update:
-        outcome = tune("--steps=10", "--set=train.learning_rate=0.01", "--set=train.muon_learning_rate=0.01")
+        outcome = tune("--steps=10", "--set=train.learning_rate=0.05", "--set=train.warmup_steps=1")
     assert outcome.status == 0 and update.call_count == 10
     assert contents(start) == before
 

@@ -137,8 +137,19 @@ def test_an_export_replaces_nothing_unasked(mt, run, tmp_path):
 def test_translating_and_scoring_never_import_torch(toy_run):
     program = (
         "import sys; from mt_cli.cli.main import app\n"
-        "for command in (['translate', 'Go.'], ['eval']): app([*command, '--model', sys.argv[1]], standalone_mode=False)\n"
+        "for command in (['translate', 'Go.'], ['eval']):\n"
+        "    app([*command, '--model', sys.argv[1]], standalone_mode=False)\n"
         "assert 'ctranslate2' in sys.modules and 'torch' not in sys.modules"
     )
     result = subprocess.run([sys.executable, "-X", "utf8", "-c", program, toy_run], capture_output=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_ctranslate2_leaves_torch_its_threads(toy_run):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        Translator.load(toy_run, "ct2").translate(["Go."])
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)

@@ -263,7 +263,7 @@ def test_the_paper_config_trains_and_its_loss_falls(small_corpus, tmp_path):
 
     options = {"data.train": [small_corpus], "train.steps": 12, "train.batch_tokens": 64, "train.warmup_steps": 40}
     with (
-        mock.patch.multiple(Loop, _save=lambda _: None, _validate=lambda loop: loop.progress),
+        mock.patch.multiple(Loop, _save=lambda _: None, _validate=lambda loop, _: loop.progress),
         before_step(12, lambda _: os.kill(os.getpid(), signal.SIGINT)),
     ):
         train(load_settings("paper.yaml", [], options), tmp_path / "run", False)

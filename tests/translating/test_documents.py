@@ -1,0 +1,121 @@
+"""Catalogues, subtitles and Markdown change in their prose alone."""
+
+import polib
+import pytest
+from stand_ins import saying
+
+from mt_cli.translate.files import translate_document
+
+CATALOGUE = """\
+msgid ""
+msgstr ""
+"Language: zh_CN\\n"
+"Content-Type: text/plain; charset=UTF-8\\n"
+"Plural-Forms: nplurals=1; plural=0;\\n"
+
+# Checked twice.
+msgid "Open"
+msgstr "打开"
+
+#. A button
+#: app.py:12
+msgctxt "verb"
+msgid "&File"
+msgstr ""
+
+#, python-format
+msgid "One file"
+msgid_plural "%(count)d files"
+msgstr[0] ""
+
+#~ msgid "Old"
+#~ msgstr ""
+"""
+
+SUBTITLES = """\
+7
+00:00:01,000 --> 00:00:02,500 X1:40 X2:600 Y1:20 Y2:50
+The dog runs
+very fast
+
+9
+00:00:03,000 --> 00:00:04,000
+- <i>Who is it</i>
+- My friend
+"""
+
+MARKDOWN = """\
+---
+title: The dog
+---
+
+# The dog
+
+The dog runs
+very fast
+
+```sh
+echo the dog
+```
+
+| The name | Size |
+| --- | ---: |
+| `dog` | 12 |
+
+1. [The guide](docs/the-dog.md "x")
+   > **The cat**
+
+    the dog, indented
+"""
+
+
+def translated(bundle, text, suffix, encoding="utf-8"):
+    return translate_document(saying(bundle, "好"), text.encode(encoding), suffix).content.decode()
+
+
+def test_only_empty_entries_are_filled_and_they_are_marked_fuzzy(toy_bundle):
+    done, button, plural, obsolete = polib.pofile(translated(toy_bundle, CATALOGUE, ".po"))
+    assert (done.msgstr, done.tcomment, done.fuzzy) == ("打开", "Checked twice.", False)
+    assert (button.msgstr, button.msgctxt, button.comment, button.fuzzy) == ("好(&F)", "verb", "A button", True)
+    assert button.occurrences == [("app.py", "12")]
+    assert plural.flags == ["fuzzy", "python-format"] and plural.msgstr_plural == {0: "%(count)d 好"}
+    assert obsolete.obsolete and not obsolete.msgstr
+
+
+def test_a_translated_catalogue_is_left_as_it_is(toy_bundle):
+    once = translated(toy_bundle, CATALOGUE, ".po")
+    assert translated(toy_bundle, once, ".po") == once
+
+
+def test_subtitles_keep_numbers_timings_and_speakers(toy_bundle):
+    expected = SUBTITLES.replace("The dog runs\nvery fast", "好").replace("Who is it", "好").replace("My friend", "好")
+    assert translated(toy_bundle, SUBTITLES, ".srt") == expected
+
+
+def test_markdown_keeps_all_but_its_prose(toy_bundle):
+    expected = MARKDOWN.replace("# The dog", "# 好").replace("The dog runs\nvery fast", "好")
+    for prose in ("The name", "Size", "The guide", "The cat", "the dog, indented"):
+        expected = expected.replace(prose, "好")
+    assert translated(toy_bundle, MARKDOWN, ".md") == expected
+
+
+@pytest.mark.parametrize(("text", "suffix"), [(CATALOGUE, ".po"), (SUBTITLES, ".srt"), (MARKDOWN, ".md")])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_gives_the_same_result(toy_bundle, text, suffix, encoding):
+    clean = translated(toy_bundle, text, suffix)
+    assert translated(toy_bundle, text.replace("\n", "\r\n"), suffix.upper(), encoding) == clean
+
+
+def test_the_input_is_replaced_only_when_asked(mt, toy_run, tmp_path):
+    (path := tmp_path / "notes.md").write_text("# The dog runs fast\n")
+    refused = mt("translate", "--model", toy_run, "--input", path, "--output", path)
+    assert refused.status == 1 and "--in-place" in refused.err and path.read_text() == "# The dog runs fast\n"
+    assert mt("translate", "--model", toy_run, "--input", path, "--in-place").status == 0
+    assert path.read_text("utf-8") == "# 狗跑得快\n"
+
+
+def test_a_broken_document_leaves_the_old_output(mt, toy_run, tmp_path):
+    (tmp_path / "film.srt").write_text("1\n00:00:01,000 --> soon\nThe dog\n")
+    (output := tmp_path / "film.zh.srt").write_text("old")
+    refused = mt("translate", "--model", toy_run, "--input", tmp_path / "film.srt", "--output", output)
+    assert refused.status == 1 and "line 2" in refused.err and output.read_text() == "old"

@@ -1,0 +1,112 @@
+"""Lines, sentences and the checks on each output."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from stand_ins import saying, sentences_given
+
+from mt_cli import Translator
+from mt_cli.translate import checks
+
+
+def test_blank_lines_stay(mt, toy_run):
+    first, *middle, last = mt("translate", "--model", toy_run, stdin=b"Yes.\n\n  \nNo.\n").out.split("\n")[:-1]
+    assert [line.strip() for line in middle] == ["", ""] and not first.isascii() and not last.isascii()
+
+
+def test_output_is_utf8_in_any_locale_and_a_closed_pipe_is_quiet(toy_run, tmp_path):
+    (tmp_path / "lines").write_text("The dog runs fast\n" * 100_000)
+    with (tmp_path / "lines").open() as lines:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "mt_cli", "translate", "--model", toy_run],
+            stdin=lines,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        )
+    assert process.stdout.readline().decode() == "狗跑得快\n"
+    process.stdout.close()
+    assert process.stderr.read() == b"" and process.wait() in (0, 1)
+
+
+@pytest.mark.parametrize("engine", ["ct2", "torch"])
+def test_a_neighbour_changes_nothing(toy_run, engine):
+    translator = Translator.load(toy_run, engine)
+    alone, beside = translator.translate(["Go."]), translator.translate(["the dog and " * 17 + "I run", "Go."])
+    assert alone[0].text == beside[1].text
+
+
+def test_a_paragraph_is_split_and_joined_with_no_spaces(toy_bundle):
+    translator = saying(toy_bundle, "好。")
+    assert translator.translate(["Dr. Wu paid $3.50. She left. It rained."])[0].text == "好。好。好。"
+    assert sentences_given(translator) == ["Dr. Wu paid $3.50.", "She left.", "It rained."]
+
+
+def test_line_breaks_and_indentation_stay(toy_bundle):
+    assert saying(toy_bundle, "好。").translate(["  He ran.\n\n\tShe left.\n"])[0].text == "  好。\n\n\t好。\n"
+
+
+def test_a_line_past_the_limit_is_split_and_not_cut(toy_bundle):
+    words = [f"dog {number}" for number in range(900)]
+    translator = saying(toy_bundle, "好")
+    translator.translate([" ".join(words)])
+    assert max(map(len, translator.engine.sources)) <= toy_bundle.config.model.max_length
+    assert " ".join(sentences_given(translator)).lower() == " ".join(words)
+
+
+@pytest.mark.parametrize("text", ["THE DOG RUNS FAST", "The Dog Runs Fast", "the dog runs fast"])
+def test_letter_case_changes_nothing(toy_run, text):
+    assert Translator.load(toy_run).translate([text])[0].text == "狗跑得快"
+
+
+def test_a_lone_word_gets_one_translation(toy_run):
+    result = Translator.load(toy_run).translate(["Chair"])[0]
+    assert result.text and checks.LOOP not in result.warnings and "。" not in result.text
+
+
+def faults(bundle, source, output):
+    return [w for w in saying(bundle, output).translate([source])[0].warnings if "never saw" not in w]
+
+
+@pytest.mark.parametrize(
+    ("output", "changed"),
+    [
+        ("订单770041花了300万。", None),
+        ("订单770041花了三百万。", None),
+        ("订单770041花了3,000,000。", None),
+        ("订单77041花了300万。", "770041"),
+        ("订单770041花了3万。", "3 million"),
+    ],
+)
+def test_changed_numbers_are_flagged(toy_bundle, output, changed):
+    found = faults(toy_bundle, "Order 770041 cost 3 million.", output)
+    assert len(found) == bool(changed) and all(w.startswith(checks.NUMBERS) and changed in w for w in found)
+
+
+LONG = "The teacher and the students are reading a new book at school today."
+
+
+@pytest.mark.parametrize(
+    ("source", "output", "expected"),
+    [
+        (LONG, "老师和学生在看书看书看书看书看书。", [checks.LOOP]),
+        (LONG, "老师和", [checks.TOO_SHORT]),
+        (LONG, LONG, [checks.UNTRANSLATED]),
+        ("Thank you.", "谢谢。", []),
+        ("Have a look.", "看看。", []),
+    ],
+)
+def test_bad_outputs_are_flagged_and_good_ones_are_not(toy_bundle, source, output, expected):
+    assert faults(toy_bundle, source, output) == expected
+
+
+def test_a_hypothesis_that_passes_is_preferred(toy_bundle):
+    result = saying(toy_bundle, "我有4本书。", "我有三本书。").translate(["I have 3 books."])[0]
+    assert result.text == "我有三本书。" and not any(w.startswith(checks.NUMBERS) for w in result.warnings)
+
+
+def test_the_n_best_are_different_texts(toy_bundle):
+    result = saying(toy_bundle, "他跑了。", "他跑了。", "他跑过。").translate(["He ran."], nbest=2)[0]
+    assert [alternative.text for alternative in result.nbest] == ["他跑了。", "他跑过。"]
