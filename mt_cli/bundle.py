@@ -44,9 +44,13 @@ class Vocabulary:
 
     @classmethod
     def load(cls, folder: Path) -> "Vocabulary":
-        source_pieces, target_pieces, *forms = msgspec.json.decode((folder / PIECES).read_bytes())
-        source_model, target_model = ((folder / name).read_bytes() for name in TOKENIZER_MODELS)
-        words = KnownWords((folder / WORDS).read_bytes())
+        return cls.from_files({name: (folder / name).read_bytes() for name in (*TOKENIZER_MODELS, PIECES, WORDS)})
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes]) -> "Vocabulary":
+        source_pieces, target_pieces, *forms = msgspec.json.decode(files[PIECES])
+        source_model, target_model = (files[name] for name in TOKENIZER_MODELS)
+        words = KnownWords(files[WORDS])
         if forms:
             source = MarianTokenizer(source_model, source_pieces, MarianForm(*forms[0]))
             return cls(source, MarianTokenizer(target_model, target_pieces, MarianForm(*forms[1])), words)

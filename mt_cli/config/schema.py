@@ -48,7 +48,7 @@ class TrainConfig(Section, frozen=True):
     steps: Count | None = None
     epochs: Positive | None = None  # sized: an end for a budget that is larger than the corpus can use
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 1
-    batch_tokens: Count = 2048  # sized; target tokens in one forward pass of one process
+    batch_tokens: Count = 2048  # sized; target tokens in one forward pass, over all processes
     accumulate: Count = 1  # forward passes in one update
     optimizer: Literal["muon", "adamw"] = "muon"
     learning_rate: Positive = 5e-3  # AdamW's peak

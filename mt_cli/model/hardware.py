@@ -31,6 +31,12 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def release_freed_memory() -> None:
+    """What the steps kept is of no use to other threads, such as CTranslate2's."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the kernel at once, and every step would fault them in again."""
     if platform.libc_ver()[0] == "glibc":

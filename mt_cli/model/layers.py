@@ -8,7 +8,11 @@ from mt_cli.config.schema import ModelConfig
 from mt_cli.model.attention import Context, MultiHeadAttention
 from mt_cli.model.kernels import Dropout, Linear
 
-ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU, "swish": nn.SiLU}
+ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
+    "relu": lambda: nn.ReLU(inplace=True),
+    "gelu": nn.GELU,
+    "swish": nn.SiLU,
+}
 
 
 def layer_norm(config: ModelConfig) -> nn.LayerNorm:

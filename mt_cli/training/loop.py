@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from mt_cli.bundle import Bundle
+from mt_cli.bundle import MANIFEST, Bundle
 from mt_cli.console import note, progress_bar, warn
 from mt_cli.convert.weights import save_model
 from mt_cli.errors import UserError
@@ -188,7 +188,8 @@ class Loop:
     def _save(self) -> None:
         if not self._learner.optimizer.weights.isfinite().all():
             raise self._diverged()
-        if self._signal and not self.progress.validations:  # so that even a short run leaves a model to try
+        # Resuming needs the bundle's vocabulary, and even a short run should leave a model to try.
+        if not self.progress.validations and (self._signal or not (self._bundle.folder / MANIFEST).exists()):
             save_model(self._learner.model, self._bundle)
         self.progress.seconds = self.seconds
         self._run.save_checkpoint(self.progress, self._learner.optimizer.state())

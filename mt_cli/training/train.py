@@ -19,7 +19,7 @@ from mt_cli.dataset.cache import CachedCorpus, fingerprint
 from mt_cli.dataset.tokens import TokenizedPairs
 from mt_cli.errors import UserError
 from mt_cli.files import write_bytes
-from mt_cli.model.hardware import choose_device, choose_precision
+from mt_cli.model.hardware import choose_device, choose_precision, release_freed_memory
 from mt_cli.training import sizing
 from mt_cli.training.distributed import Team, join_team
 from mt_cli.training.export import export_checked
@@ -125,27 +125,24 @@ def _train(
     start: Start | None,
 ) -> int:
     config = record.config
-    bundle = Bundle(run.model_folder, config, _vocabulary(corpus, config, start))
+    progress, tensors = team.from_leader(run.load_checkpoint)
+    if tensors:  # the run's own: after an upgrade the same corpus may give other pieces
+        vocabulary = Vocabulary.from_files(team.from_leader(lambda: Bundle.load(run.folder).vocabulary.files()))
+    else:
+        vocabulary = _vocabulary(corpus, config, start)
+    bundle = Bundle(run.model_folder, config, vocabulary)
     pairs = _tokens(corpus, config, bundle.vocabulary)
     torch.manual_seed(config.train.seed)
     model = load_model(replace(bundle, folder=start.bundle.folder)) if start else new_model(bundle)
     learner = Learner(model.to(device), config.train, dtype, team)
     keep_zero_start(learner.objective.model, bundle.vocabulary.target.start)
-    progress, tensors = team.from_leader(run.load_checkpoint)
     if tensors:
         learner.restore(tensors)
     if team.leads:
         for name in KEPT_WITH_THE_RUN:
             write_bytes(run.data_folder / name, (corpus.folder / name).read_bytes())
-        _describe(
-            run,
-            bundle,
-            corpus,
-            pairs,
-            learner,
-            f"{team.size} x {device.type}" if team.size > 1 else device.type,
-            dtype,
-        )
+        devices = f"{team.size} x {device.type}" if team.size > 1 else device.type
+        _describe(run, bundle, corpus, pairs, learner, devices, dtype)
         if start:
             start.hand_on_training_keys(run.data_folder)
             note(f"Starting from {start.name}.")
@@ -179,6 +176,7 @@ def _train(
     elif start:  # it has not learned the new words after all
         bundle = start.unchanged(bundle)
         bundle.save(bundle.weights.read_bytes())
+    release_freed_memory()
     note(export_checked(bundle, dev))
     loop.progress.seconds = loop.seconds
     run.finish(record, loop.progress)

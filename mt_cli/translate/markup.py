@@ -37,6 +37,8 @@ _PATTERNS = {
       | \[\^[^\s\[\]]++\] :? | \[[\#\w]++\]_ | \|\w[\w-]*+\|                  # footnotes, substitutions
       | & (?: [A-Za-z]\w*+ | \#\w++ ) ; | \\ (?: [!-/:-@\[-`{{-~] | [ntr] | [ux][0-9a-fA-F]++ )
       | (?<![\w$]) \$ (?![\s\d$]|[A-Z_]{{2}}|[{{(]) [^$\n]++ (?<!\s) \$ (?!\w)    # a formula
+      | (?<![\w\[]) \[{{0,2}}+ (?:YYYY|DD|HH|MM) (?=[-/:.][A-Za-z\]]|\](?![(\[]))
+            (?:[\w\[\]/-]|[.:](?=[\w\]]))++  # a date's format
       | [\ue000-\uf8ff]++
     """,
     "placeholder": r"""
@@ -73,7 +75,7 @@ _PATTERNS = {
 _OTHER_SCRIPTS = "\u0370-\u1dff\u3040-\u30ff\uac00-\ud7af"
 
 # Most sentences have none of this, and need no scan.
-MAY_HAVE_MARKUP = re.compile(r"""[^A-Za-z0-9 ,.'"?!;’“”-]|\.\w|--|   |^[-\d ]|\b\w{40}""")
+MAY_HAVE_MARKUP = re.compile(r"""[^A-Za-z0-9 ,.'"?!;’“”-]|\.\w|--|YY-|DD-|   |^[-\d ]|\b\w{40}""")
 
 
 @cache

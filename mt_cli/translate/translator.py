@@ -18,6 +18,7 @@ from mt_cli.translate.glossary import Glossary, GlossarySource
 from mt_cli.translate.pipeline import UNKNOWN_WORDS, Pipeline
 from mt_cli.translate.protection import is_mostly_chinese, protect
 from mt_cli.translate.spans import Masked
+from mt_cli.translate.writing import with_quotes_of
 
 __all__ = ["UNKNOWN_WORDS", "Alternative", "Translation", "Translator"]
 
@@ -88,7 +89,10 @@ class Translator:
         return protect(_valid(text), self.glossary, self.from_chinese)
 
     def _result(self, text: str, candidates: list[Candidate]) -> Translation:
-        best, source = candidates[0], _valid(text)
+        source = _valid(text)
+        if not self.from_chinese and not source.isascii():
+            candidates = [one._replace(text=with_quotes_of(source, one.text)) for one in candidates]
+        best = candidates[0]
         warnings = list(best.faults)
         del warnings[MAX_WARNINGS - 1 : -1]  # the last one names the unseen words
         if source != text:

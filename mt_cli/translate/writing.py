@@ -14,6 +14,7 @@ _MAY_BE_INVENTED = re.compile(
     "[!#-&*+/<->@[-`{-~©®\u203c-\u2bff\ue000-\uf8ff\U0001f000-\U0001faff〰〽㊗㊙]|[a-z][.:][a-z]"
 )
 _ONLY_TAGS = re.compile(r"(?: {0,2}</?\w+>)* {0,2}")
+_STRAIGHT_QUOTATION = re.compile('(?:(?<=[\u2e80-\uffef]) )?"([^"\\n]*)"(?: (?=[\u2e80-\uffef]))?')
 _WIDE = "\u2e80"  # from here on, characters that need no space beside them
 
 
@@ -69,6 +70,13 @@ def _needs_space(left: str, right: str) -> bool:
     if left >= _WIDE or right >= _WIDE:
         return left.isalnum() and right.isalnum()
     return (left.isalnum() or left in ",.;:?!)%&+=") and (right.isalnum() or right in "(&+=")
+
+
+def with_quotes_of(source: str, translation: str) -> str:
+    """Curly quotation marks are straightened for the model, and a Chinese translation should have them back."""
+    if "“" not in source or '"' in source:  # so no straight one belongs to a span
+        return translation
+    return _STRAIGHT_QUOTATION.sub(r"“\1”", translation)
 
 
 def between_sentences(gap: str, before: str, after: str, chinese: bool) -> str:

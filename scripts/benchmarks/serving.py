@@ -19,7 +19,7 @@ from typing import Annotated
 import psutil
 import typer
 
-from benchmarks.harness import MT, Corpus, header, row
+from benchmarks.harness import MT, Corpus, Model, header, row
 from mt_cli.bundle import Bundle
 from mt_cli.corpus.reading import read_lines
 
@@ -33,7 +33,7 @@ OUTCOMES = ("Errors", "Another's answer", "Other wording")
 
 
 def command(
-    model: Annotated[Path, typer.Argument(exists=True)],
+    model: Model,
     corpus: Annotated[Path, typer.Argument(exists=True, help="A TSV file, or a folder with test.tsv.")],
     seconds: Annotated[float, typer.Option(min=1, max=3600, help="Of the many clients; one gets a quarter.")] = 60,
     clients: Annotated[int, typer.Option(min=1, max=SENTENCES)] = 32,

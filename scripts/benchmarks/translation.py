@@ -15,6 +15,7 @@ from benchmarks.harness import (
     MT,
     Corpus,
     CorpusFolder,
+    Model,
     Timed,
     Work,
     best_of,
@@ -38,7 +39,7 @@ output.write_bytes("".join(result.text + "\\n" for result in results).encode())
 
 def command(
     folder: CorpusFolder,
-    model: Annotated[Path, typer.Argument(exists=True, resolve_path=True)],
+    model: Model,
     lines: Annotated[int, typer.Option(help="Distinct lines: the test set's, then the training set's.")] = 10_000,
     piped_lines: Annotated[int, typer.Option(help="Distinct lines for the pipe; 0 leaves it out.")] = 1_000_000,
     eole_vocabulary: int = 4000,

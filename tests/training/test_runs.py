@@ -86,6 +86,13 @@ def test_a_kill_in_mid_save_resumes_from_the_save_before(train, small_corpus, tm
     assert not list((tmp_path / "run").glob(".checkpoint*"))
 
 
+def test_a_resumed_run_keeps_its_vocabulary_whatever_the_corpus_would_now_give(train, tmp_path):
+    with before_step(3, lambda _: os.kill(os.getpid(), signal.SIGINT)):
+        train("--steps=6")
+    with mock.patch("mt_cli.dataset.cache.CachedCorpus.vocabulary", side_effect=AssertionError):
+        assert train("--steps=6").status == 0
+
+
 def test_a_timed_run_resumes_with_the_time_that_it_has_left(train, tmp_path):
     clock = [1000.0]
     step = Loop._step

@@ -110,3 +110,10 @@ def test_a_hypothesis_that_passes_is_preferred(toy_bundle):
 def test_the_n_best_are_different_texts(toy_bundle):
     result = saying(toy_bundle, "他跑了。", "他跑了。", "他跑过。").translate(["He ran."], nbest=2)[0]
     assert [alternative.text for alternative in result.nbest] == ["他跑了。", "他跑过。"]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"), [("He is “Tom”.", "他是“Tom”吧。"), ('He is "Tom".', '他是 "Tom" 吧。')]
+)
+def test_curly_quotation_marks_come_back(toy_bundle, source, expected):
+    assert saying(toy_bundle, '他是 "Tom" 吧。').translate([source])[0].text == expected

@@ -137,3 +137,8 @@ def test_eval_reports_term_accuracy(mt, toy_run, glossary_file, tmp_path):
 )
 def test_only_the_words_of_a_link_are_translated(toy_bundle, source, expected):
     assert saying(toy_bundle, "好").translate([source])[0].text == expected
+
+
+@pytest.mark.parametrize("form", ["YYYY-MM-DD", "HH:MM[:ss[.uuuuuu]][TZ]", "[[HH:]MM:]ss[.uuuuuu]", "DD/MM/YYYY"])
+def test_a_dates_format_is_kept(toy_bundle, form):
+    assert saying(toy_bundle, "好。").translate([f"Use the format {form}."])[0].text == f"好 {form}。"

@@ -19,7 +19,7 @@ def _records(file: InputFile) -> Iterator[object]:
         import pyarrow
         import pyarrow.parquet
     except ImportError as error:
-        raise UserError(f"Reading {file} needs pyarrow: pip install 'mt-cli[parquet]'") from error
+        raise UserError(f"Reading {file} needs pyarrow: pip install pyarrow") from error
 
     size, unpacked_bytes = file.stored_path().stat().st_size, 0
     try:

@@ -1,26 +1,19 @@
-"""Measure the text pipeline on a trained model. docs/translating.md reports what this prints.
+"""The text pipeline on a trained model: what it withstands, what it costs, and what it keeps."""
 
-python scripts/check_pipeline.py robustness MODEL DEV.tsv
-python scripts/check_pipeline.py speed MODEL DEV.tsv
-python scripts/check_pipeline.py documents MODEL OUTPUT_FOLDER FILE...
-"""
-
-import argparse
 import re
 import shutil
 import subprocess
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from string import capwords
+from timeit import timeit
 
 import polib
 from markdown_it import MarkdownIt
 
-from mt_cli.config.data import DataConfig
-from mt_cli.corpus.reading import read_pairs
+from benchmarks.harness import DEFAULT_WORK, Corpus, CorpusFolder, Model, Work, header, row
 from mt_cli.evaluation.metrics import score
 from mt_cli.translate.files import translate_document
 from mt_cli.translate.translator import Translator
@@ -36,12 +29,16 @@ def bare(translator: Translator, texts: Sequence[str], beam: int | None = None) 
     return [target.decode(found[0].ids) for found in translator.engine.search(ids, translator.decoding(beam), 1)]
 
 
-def robustness(translator: Translator, sources: list[str], references: list[str]) -> None:
-    def bleu(texts: list[str], expected: list[str]) -> str:
-        outputs = bare(translator, texts), [result.text for result in translator.translate(texts)]
-        return "".join(f"{score('bleu', output, expected, chinese=True).value:10.2f}" for output in outputs)
+def robustness(folder: CorpusFolder, model: Model) -> None:
+    """Dev BLEU when the sources are typed in other ways."""
+    translator, corpus = Translator.load(model), Corpus(folder)
+    sources, references = corpus.column("dev", 0), corpus.column("dev", 1)
 
-    print(f"{'BLEU':28}{'bare':>10}{'pipeline':>10}")
+    def bleu(texts: list[str], expected: list[str]) -> list[str]:
+        outputs = bare(translator, texts), [result.text for result in translator.translate(texts)]
+        return [f"{score('bleu', output, expected, chinese=True).value:.2f}" for output in outputs]
+
+    header("Source", "Model alone", "Through the pipeline")
     forms: dict[str, Callable[[str], str]] = {
         "ordinary": str,
         "CAPITALS": str.upper,
@@ -50,50 +47,49 @@ def robustness(translator: Translator, sources: list[str], references: list[str]
         "curly apostrophes": lambda text: text.replace("'", "’"),
     }
     for name, form in forms.items():
-        print(f"{name:28}{bleu(list(map(form, sources)), references)}")
+        row(name, *bleu(list(map(form, sources)), references))
     unstopped = [text.removesuffix("。") for text in references]
-    print(f"{'no final stop':28}{bleu([text.removesuffix('.') for text in sources], unstopped)}")
+    row("no final stop", *bleu([text.removesuffix(".") for text in sources], unstopped))
     stop_removed = [result.text.removesuffix("。") for result in translator.translate(sources)]
-    print(f"{'  (ordinary, stop removed)':38}{score('bleu', stop_removed, unstopped, chinese=True).value:10.2f}")
+    row("ordinary, the output's stop removed", "", f"{score('bleu', stop_removed, unstopped, chinese=True).value:.2f}")
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def speed(translator: Translator, sources: list[str]) -> None:
+def overhead(folder: CorpusFolder, model: Model) -> None:
+    """What the pipeline costs on plain lines, and its time on one huge line."""
+    translator, sources = Translator.load(model), Corpus(folder).column("dev", 0)
+    header("Beam", "Model alone, lines/s", "Through the pipeline, lines/s", "Cost")
     for beam in (5, 1):
         works = partial(bare, translator, sources, beam), partial(translator.translate, sources, beam)
-        without, with_pipeline = map(min, zip(*([cpu_seconds(work) for work in works] for _ in range(3)), strict=True))
-        print(
-            f"beam {beam}: {len(sources) / without:,.0f} lines a CPU second bare, {len(sources) / with_pipeline:,.0f} "
-            f"through the pipeline, which costs {1 - without / with_pipeline:.1%}"
+        without, with_pipeline = map(
+            min, zip(*([timeit(work, number=1) for work in works] for _ in range(5)), strict=True)
         )
+        rates = (f"{len(sources) / seconds:,.0f}" for seconds in (without, with_pipeline))
+        row(beam, *rates, f"{1 - without / with_pipeline:.0%}")
     # Numbered, so that no sentence repeats and each reaches the engine.
     line = " ".join(f"{sources[index % len(sources)][:-1]} in `room{index}`." for index in range(30_000))
+    header("Characters in one line", "Seconds, greedy")
     for size in (250_000, 1_000_000):
-        seconds = cpu_seconds(partial(translator.translate, [line[:size]], 1))
-        print(f"one line of {size:,} characters, beam 1: {seconds:.1f} CPU seconds")
+        row(f"{size:,}", f"{timeit(partial(translator.translate, [line[:size]], 1), number=1):.1f}")
 
 
-def documents(translator: Translator, folder: Path, files: Sequence[Path]) -> None:
+def documents(model: Model, files: list[Path], work: Work = DEFAULT_WORK) -> None:
+    """Translate .po and .md files, check their markup, and count the spans that the model placed by itself."""
+    translator, folder = Translator.load(model), work / "documents"
     folder.mkdir(parents=True, exist_ok=True)
     warnings: Counter[str] = Counter()
-    for path in files:
+    for number, path in enumerate(files, 1):
         original = _blanked(path) if path.suffix == ".po" else path.read_text(encoding="utf-8")
         document = translate_document(translator, original.encode(), path.suffix)
-        (output := folder / path.name).write_bytes(document.content)
+        (output := folder / f"{number}-{path.name}").write_bytes(document.content)
         kinds = (re.split(":| of ", warning)[0] for _, passage in document.passages for warning in passage.warnings)
         warnings.update(kinds)
-        output.with_name(f"{path.name}.warnings").write_text("\n".join(document.warnings), encoding="utf-8")
+        output.with_name(f"{output.name}.warnings").write_text("\n".join(document.warnings), encoding="utf-8")
         if path.suffix == ".po":
             verdict = _catalogue_verdict(output)
         else:
             is_kept = _structure(original) == _structure(document.content.decode())
             verdict = "structure kept" if is_kept else "STRUCTURE CHANGED"
-        print(f"{path.name}: {len(document.passages)} passages, {verdict}")
+        print(f"{output.name}: {len(document.passages)} passages, {verdict}")
     placed = translator.pipeline.decoder.placed
     print(
         f"The model placed {placed['model']} of {placed.total()} spans: {placed['model'] / (placed.total() or 1):.1%}"
@@ -131,25 +127,3 @@ def _structure(markdown: str) -> list[object]:
         else (token.type, token.tag, token.content * (token.type != "html_block"))
         for token in MarkdownIt("commonmark").enable("table").parse(markdown)
     ]
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("check", choices=["robustness", "speed", "documents"])
-    parser.add_argument("model")
-    parser.add_argument("paths", nargs="+", type=Path)
-    arguments = parser.parse_args()
-    translator = Translator.load(arguments.model)
-    if arguments.check == "documents":
-        documents(translator, arguments.paths[0], arguments.paths[1:])
-        return
-    pairs = list(read_pairs(list(map(str, arguments.paths)), DataConfig()))
-    sources, references = [pair.source for pair in pairs], [pair.target for pair in pairs]
-    if arguments.check == "speed":
-        speed(translator, sources)
-    else:
-        robustness(translator, sources, references)
-
-
-if __name__ == "__main__":
-    main()
