@@ -9,6 +9,7 @@ import msgspec
 
 from mt_cli.config.schema import Config
 from mt_cli.console import note
+from mt_cli.corpus.pair import Pair
 from mt_cli.errors import UserError
 from mt_cli.files import write_bytes
 from mt_cli.text.marian_tokenizer import MarianForm, MarianTokenizer
@@ -18,6 +19,7 @@ from mt_cli.text.words import KnownWords
 FORMAT_VERSION = 1
 RUNS = Path("runs")
 IN_RUN, DATA_IN_RUN = "model", "data"  # a run's subfolders
+RUN_RECORD = "run.json"
 
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"
@@ -77,9 +79,22 @@ class Bundle:
     def weights(self) -> Path:
         return self.folder / WEIGHTS
 
-    def held_out(self, split: str) -> Path:
-        """Where a run keeps its dev or test pairs. They are beside the bundle, so an export holds no data."""
-        return self.folder.resolve().parent / DATA_IN_RUN / f"{split}.jsonl"
+    def run_data(self, name: str) -> Path | None:
+        """A file of the run's data, if there is one. They are beside the bundle, so an export holds no data."""
+        folder = self.folder.resolve()
+        path = folder.parent / DATA_IN_RUN / name
+        return path if folder.name == IN_RUN and (folder.parent / RUN_RECORD).is_file() and path.is_file() else None
+
+    def held_out(self, split: str) -> list[Pair]:
+        """The run's dev or test pairs. An export has none."""
+        from mt_cli.corpus.held_out import read_held_out
+
+        if not (path := self.run_data(f"{split}.jsonl")):
+            return []
+        try:
+            return read_held_out(path)
+        except (msgspec.DecodeError, UnicodeDecodeError, TypeError) as error:
+            raise damaged(path, error) from None
 
     def save(self, weights: bytes) -> None:
         """The manifest goes last, and says nothing of the weights, so a bundle is whole at every moment."""

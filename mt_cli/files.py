@@ -50,11 +50,11 @@ def write_bytes(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def cache_folder() -> Path:
-    """Where downloads and prepared corpora are kept: `MT_CACHE`, else the platform's cache folder."""
+def cache_folder(kind: str) -> Path:
+    """Where downloads, corpora or models are kept: under `MT_CACHE`, else the platform's cache folder."""
     import platformdirs
 
-    folder = Path(os.environ.get("MT_CACHE") or platformdirs.user_cache_dir("mt"))
+    folder = Path(os.environ.get("MT_CACHE") or platformdirs.user_cache_dir("mt"), kind)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of private corpora
     return folder
 

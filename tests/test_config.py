@@ -91,3 +91,8 @@ def test_help_imports_nothing_heavy():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "translate" in result.stdout and "typer" in imported
     assert not imported & {"torch", "numpy", "ctranslate2", "sacrebleu"}
+
+
+def test_other_data_replace_the_whole_toy_corpus():
+    config = build_config(load_settings("base.yaml", [], {"data.train": ["mine.tsv"]}))
+    assert (config.data.dev, config.data.test, config.note) == ((), (), "")

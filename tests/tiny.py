@@ -17,6 +17,7 @@ FORMS = ("tuned", "paper")
 # Options for a run of a few milliseconds a step.
 TINY_RUN = [f"--set=model.{key}={value}" for key, value in SHAPE.items()]
 TINY_RUN += ["--set=train.batch_tokens=128", "--set=train.precision=float32", "--set=model.dropout=0.1"]
+TINY_RUN += ["--set=train.device=cpu"]
 
 
 def config_of(form):

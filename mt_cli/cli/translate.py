@@ -36,6 +36,7 @@ def command(
 ) -> None:
     """Translate text, a file or standard input. One line in gives one line out."""
     from mt_cli.cli.translate_warnings import Warnings
+    from mt_cli.translate.glossary import Glossary
     from mt_cli.translate.memory import RememberingTranslator
     from mt_cli.translate.translator import Translator
 
@@ -43,13 +44,15 @@ def command(
         raise UserError("Give TEXT or --input, not both.")
     if in_place and (not input_path or output or as_json or nbest > 1):
         raise UserError("--in-place needs --input, and goes with none of --output, --json and --nbest.")
-    if encoding and not input_path:
-        raise UserError("--encoding is for --input. Standard input must be UTF-8.")
+    if encoding and not input_path and not glossary:
+        raise UserError("--encoding is for --input and --glossary. Standard input must be UTF-8.")
     _refuse_to_overwrite(output, input_path, glossary, reads_stdin=not texts and not input_path)
     file, is_document = _open(input_path, encoding, in_place) if input_path else (None, False)
     if is_document and nbest > 1:
         raise UserError(f"{file} has room for one translation of each passage. Leave out --nbest.")
-    translator = Translator.load(model, engine, glossary)
+    translator = Translator.load(model, engine)
+    if glossary:
+        translator.glossary = Glossary.load(glossary, translator.bundle.config.data.direction, encoding)
     translator.decoding(beam, nbest)  # refuse a bad beam now, not after someone has typed a line
 
     warnings = Warnings(translator.bundle.config.note, len(texts) == 1 if texts else not file and sys.stdin.isatty())

@@ -34,6 +34,8 @@ def load_settings(config_name: str | None, assignments: Iterable[str], options: 
     typed = _normalised(dict(map(_parse_assignment, assignments)) | options, Path(), "the command line")
     if any(typed.get(key) for key in BUDGET_KEYS):  # a typed budget replaces the file's, of either kind
         settings = {key: value for key, value in settings.items() if key not in BUDGET_KEYS}
+    if "data.train" in typed and any(Path(path).match("data/toy/*") for path in settings.get("data.train", ())):
+        settings = {key: value for key, value in settings.items() if key not in (*PATH_KEYS, "note")}  # all the toy's
     settings |= typed
     if all(settings.get(key) for key in BUDGET_KEYS):
         raise UserError("Give one budget: --time or --steps, not both.")

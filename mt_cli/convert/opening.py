@@ -49,7 +49,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _converted(name: str, folder: Path | None, version: object) -> Bundle:
-    home = cache_folder() / "models" / digest(os.fsencode(folder or name))
+    home = cache_folder("models") / digest(os.fsencode(folder or name))
     current, label = home / digest(version, CONVERSION_VERSION), (folder or Path(name)).name
     if not current.is_dir():
         cached_folder(current, lambda to: _convert(name, folder, to / label))

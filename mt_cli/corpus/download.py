@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 30
 
 def download(url: str) -> Path:
     # A folder for each address, so that the file keeps its own name, which tells its format.
-    folder = cache_folder() / "downloads" / hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
+    folder = cache_folder("downloads") / hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         for partial in folder.glob(f".*{PARTIAL_SUFFIX}"):  # left by a process that was killed

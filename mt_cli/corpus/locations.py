@@ -10,6 +10,7 @@ from mt_cli.corpus.labels import label_of
 from mt_cli.errors import UserError
 
 _PAPERWORK = ("readme", "license", "licence", "copying", "_about")
+_MADE_BY_MT = ("/run.json", "/model.json")  # a run or an export, as under `--data .`
 _OTHER_FORMATS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
     **dict.fromkeys((".doc", ".docx", ".pdf"), "Copy its pairs into two columns of a spreadsheet."),
@@ -50,6 +51,8 @@ def _expand(location: str, left_out: list[str]) -> list[Path]:
     if not path.is_dir():
         return [path]
     names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    ours = {name.rpartition("/")[0] + "/" for name in names if name.endswith(_MADE_BY_MT)}
+    names = [name for name in names if not name.startswith(tuple(ours))]
     return [path / name for name in _corpus_names(location, names, left_out)]
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mt_cli.config.data import DataConfig
 from mt_cli.console import note
-from mt_cli.corpus.audit import DROPPED_FILE, DROPPED_HEADER, Audit, dropped_row, load_audit, save_audit
-from mt_cli.corpus.held_out import read_held_out, read_references, write_held_out
+from mt_cli.corpus.audit import DROPPED_FILE, DROPPED_HEADER, Audit, dropped_row, save_audit
+from mt_cli.corpus.held_out import read_references, write_held_out
 from mt_cli.corpus.overlap import TRAINING_KEYS_FILE
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.sieve import Sieve, mend
@@ -14,13 +14,9 @@ from mt_cli.corpus.splitting import Keys, Spool
 from mt_cli.errors import UserError
 from mt_cli.files import atomic_write, write_bytes
 
-__all__ = ["Audit", "load_audit", "prepare_corpus", "read_held_out"]
-
 
 def prepare_corpus(data: DataConfig, folder: Path) -> Audit:
     """Write train.tsv and its keys, dev.jsonl, test.jsonl, dropped.tsv and, last, audit.json into `folder`."""
-    if not data.train:
-        raise UserError("No training data. Name a file with --data.")
     locations = {"dev": data.dev, "test": data.test}
     references = {name: read_references(given, data) for name, given in locations.items() if given}
     taken = Keys(set(), set())

@@ -38,7 +38,8 @@ class BatchOrder:
         self.per_epoch = len(self._batches)
 
     def __getitem__(self, index: int) -> Ints:
-        """Indices may skip ahead, but not go back to an earlier epoch."""
+        if index < self._first_of_epoch:  # a step that is tried again
+            self._epoch, self._batches, self._first_of_epoch = 0, self._plan(0), 0
         while index >= self._first_of_epoch + len(self._batches):
             self._first_of_epoch += len(self._batches)
             self._epoch += 1

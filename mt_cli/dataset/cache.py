@@ -10,11 +10,13 @@ from filelock import Timeout
 from mt_cli.bundle import Vocabulary
 from mt_cli.config.data import DataConfig
 from mt_cli.config.schema import TokenizerConfig
-from mt_cli.corpus.prepare import load_audit, prepare_corpus
+from mt_cli.corpus.audit import load_audit
+from mt_cli.corpus.prepare import prepare_corpus
 from mt_cli.corpus.reading import local_files
 from mt_cli.dataset.tokens import TokenizedPairs
 from mt_cli.dataset.vocabulary import learn_vocabulary
 from mt_cli.dataset.writing import write_tokens
+from mt_cli.errors import UserError
 from mt_cli.files import PARTIAL_SUFFIX, cache_folder, cached_folder, digest, folder_lock
 
 CORPORA_KEPT = 8
@@ -25,6 +27,8 @@ def fingerprint(data: DataConfig) -> str:
     """The same for the same contents, wherever the files lie and whenever they were touched."""
 
     def content(path: Path) -> str:
+        if not path.is_file():
+            raise UserError(f"{path} is a pipe, and training reads its data twice. Give a file; it may be compressed.")
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -35,7 +39,7 @@ class CachedCorpus:
     def __init__(self, data: DataConfig, data_fingerprint: str) -> None:
         # The code is part of the key, so an upgrade never trains on what older rules made.
         code = [path.read_bytes() for part in ("corpus", "text", "dataset") for path in _sources(part)]
-        root = cache_folder() / "corpora"
+        root = cache_folder("corpora")
         self.folder = cached_folder(root / digest(data, data_fingerprint, code), lambda to: prepare_corpus(data, to))
         self.folder.touch()
         self.audit = load_audit(self.folder)

@@ -19,7 +19,7 @@ from mt_cli.text.chinese import HANZI
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?![ \t]*\n).*?^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 # Site generators' own syntax, which is no part of the paragraph that it touches.
 _DIRECTIVE = re.compile(
-    r"\[![A-Z]+\]$|:::|!!! |\?\?\?\+? |\{\{[<%].*[>%]\}\}$|\{%.*%\}$|\{:.*\}$|\[TOC\]$|import .* from "
+    r"\[![A-Z]+\]$|:::|!!! |\?\?\?\+? |\{\{[<%].*[>%]\}\}$|\{%.*%\}$|\{:.*\}$|\[TOC\]$|import .* from ['\"]"
 )
 _SHORT_REFERENCE = re.compile(r"(`++[^`]*+`++)|(?<![\]\\])\[([^\[\]]++)\](?:\[\]|(?![(\[:]))")
 

@@ -10,7 +10,7 @@ from mt_cli.bundle import Vocabulary
 from mt_cli.config.schema import DecodingConfig
 from mt_cli.engines.engine import Hypothesis, batches_by_length, usable_cores
 
-BATCH_TOKENS = 2048  # source tokens times hypotheses: a batch's logits stay in the core's own cache
+BATCH_TOKENS = 1024  # source tokens times hypotheses: a batch's logits stay in the core's own cache
 
 
 class Ct2Engine:

@@ -12,8 +12,7 @@ from mt_cli.corpus.sieve import mend
 
 def seen_in_training(bundle: Bundle, pairs: Sequence[Pair]) -> list[bool] | None:
     """Whether each pair shares a side with a training pair. None for an export, which holds no data."""
-    path = bundle.held_out("test").with_name(TRAINING_KEYS_FILE)
-    if not path.is_file():
+    if not (path := bundle.run_data(TRAINING_KEYS_FILE)):
         return None
     if path.stat().st_size % 16:
         raise damaged(path, "it is cut short")

@@ -8,7 +8,6 @@ from mt_cli.bundle import IN_RUN, Bundle
 from mt_cli.config.data import DataConfig
 from mt_cli.console import warn
 from mt_cli.convert.opening import is_hub_name, open_model
-from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.reading import read_lines, read_pairs
 from mt_cli.engines.selection import EngineName, open_engine
@@ -48,10 +47,12 @@ def run_trial(
     entrants = [entrant for entrant in (hyp or bundle, against and _model_or_file(against)) if entrant]
     direction = _direction(direction, [item for item in (bundle, *entrants) if isinstance(item, Bundle)])
     if bundle and not test:
-        name, pairs = str(bundle.held_out("test")), _held_out_test(bundle)
+        name, pairs = str(bundle.run_data("test.jsonl")), bundle.held_out("test")
+        if not pairs:
+            raise UserError(f"{bundle.folder} has no held-out test set beside it. Give one with --test.")
     else:
         name, pairs = ", ".join(test), list(read_pairs(test, DataConfig(direction=direction, encoding=encoding)))
-    glossary = Glossary.load(glossary_file, direction) if glossary_file else None
+    glossary = Glossary.load(glossary_file, direction, encoding) if glossary_file else None
 
     kept = [index for index, pair in enumerate(pairs) if pair.target.strip()]
     if not kept:
@@ -87,12 +88,6 @@ def _direction(asked: Direction | None, bundles: Sequence[Bundle]) -> Direction:
                 "Give models of one direction."
             )
     return direction
-
-
-def _held_out_test(bundle: Bundle) -> list[Pair]:
-    if not bundle.held_out("test").is_file():
-        raise UserError(f"{bundle.folder} has no held-out test set beside it. Give one with --test.")
-    return read_held_out(bundle.held_out("test"))
 
 
 def _read_output(path: Path, encoding: str | None, count: int, test_name: str) -> list[str]:

@@ -19,7 +19,7 @@ class Call(NamedTuple):
 
 class Attended(NamedTuple):
     query: Tensor  # [1, H, Q, E]
-    key: Tensor  # [1, H, K, E]; H is 1 where the heads share their keys and values
+    key: Tensor  # [1, H, K, E]
     value: Tensor
     mask: Tensor  # [1, 1, Q, K]
 

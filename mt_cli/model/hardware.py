@@ -8,8 +8,9 @@ import torch
 from mt_cli.errors import UserError
 
 
-def choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+def choose_device(name: str, in_team: bool = False) -> torch.device:
+    mps = torch.backends.mps.is_available() and not in_team  # processes cannot share gradients on it
+    present = {"cuda": torch.cuda.is_available(), "mps": mps, "cpu": True}
     if name == "auto":
         name = next(kind for kind in present if present[kind])
     if not present[name]:

@@ -55,14 +55,17 @@ class Team:
 
 
 @contextmanager
-def join_team() -> Iterator[Team]:
+def join_team(device: str) -> Iterator[Team]:
     size = int(os.environ.get("WORLD_SIZE", "1"))
     if size == 1:
         yield Team()
         return
-    if torch.cuda.is_available():
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
-    backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+    backend = "gloo"
+    if torch.cuda.is_available() and device != "cpu":
+        if (rank := int(os.environ["LOCAL_RANK"])) >= (gpus := torch.cuda.device_count()):
+            raise UserError(f"Each process needs a GPU of its own. Give torchrun --nproc-per-node {gpus}.")
+        torch.cuda.set_device(rank)
+        backend = "cpu:gloo,cuda:nccl"
     distributed.init_process_group(backend, timeout=timedelta(hours=2))  # the leader may be reading a huge corpus
     try:
         yield Team(distributed.get_rank(), size)

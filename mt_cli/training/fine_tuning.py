@@ -10,16 +10,17 @@ from torch import Tensor
 from mt_cli.bundle import Bundle, Vocabulary, checksum
 from mt_cli.config.loading import Settings, build_config, flatten
 from mt_cli.config.schema import Config
+from mt_cli.console import warn
 from mt_cli.convert.marian_folder import CHINESE, TRADITIONAL, language_token
 from mt_cli.convert.opening import open_model
 from mt_cli.convert.weights import load_model
-from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.overlap import TRAINING_KEYS_FILE
 from mt_cli.corpus.pair import Pair
 from mt_cli.dataset.vocabulary import read_blocks
 from mt_cli.engines.torch_engine import TorchEngine
 from mt_cli.errors import UserError
 from mt_cli.evaluation.evaluate import score_translator
+from mt_cli.evaluation.leaks import seen_in_training
 from mt_cli.files import write_bytes
 from mt_cli.model.transformer import Transformer
 from mt_cli.text.marian_tokenizer import MarianTokenizer
@@ -51,8 +52,6 @@ class Start:
         if any(holder.is_relative_to(out) for holder in holders) or out.is_relative_to(folder.resolve()):
             raise UserError(f"Training into {run_folder} would change {name}, the starting model. Give another --out.")
         self.checksum = checksum(self.bundle.weights)
-        old_dev = read_held_out(path) if (path := self.bundle.held_out("dev")).is_file() else []
-        self.old_dev: list[Pair] = old_dev[:: 1 + len(old_dev) // (OLD_DEV_PAIRS + 1)]
 
     def settings(self, chosen: Settings) -> Settings:
         """The user's settings, over those that come with the model. Its shape and tokenizers cannot change."""
@@ -97,22 +96,29 @@ class Start:
 
     def hand_on_training_keys(self, data_folder: Path) -> None:
         """So that `mt eval` also knows the test pairs that the starting model was trained on."""
-        old, new = self.bundle.held_out("dev").with_name(TRAINING_KEYS_FILE), data_folder / TRAINING_KEYS_FILE
-        if old.is_file() and not old.stat().st_size % 16:
+        old, new = self.bundle.run_data(TRAINING_KEYS_FILE), data_folder / TRAINING_KEYS_FILE
+        if old and not old.stat().st_size % 16:
             write_bytes(new, np.hstack([np.fromfile(path, np.int64).reshape(2, -1) for path in (old, new)]).tobytes())
 
-    def old_dev_size(self, dev: Sequence[Pair]) -> float:
-        """As a multiple of `dev`."""
-        return sum(len(pair.target) for pair in self.old_dev) / sum(len(pair.target) for pair in dev)
+    def warn_of_seen(self, dev: Sequence[Pair]) -> None:
+        if seen := sum(seen_in_training(self.bundle, dev) or ()):
+            warn(
+                f"{self.name} was trained on {seen:,} of the {len(dev):,} dev pairs, which flatters its score. "
+                "Give new pairs with --dev."
+            )
 
-    def forgetting(self, tuned: Bundle) -> tuple[float, float] | None:
-        """Greedy BLEU on the starting model's own dev set, before and after, if that set is at hand."""
+    def old_dev(self, tuned: Bundle) -> list[Pair]:
+        """A sample of the starting model's own dev set, less what the new run trains on."""
+        if not (pairs := self.bundle.held_out("dev")):
+            return []
+        seen = seen_in_training(tuned, pairs) or [False] * len(pairs)
+        unseen = [pair for pair, is_seen in zip(pairs, seen, strict=True) if not is_seen]
+        return unseen[:: 1 + len(unseen) // (OLD_DEV_PAIRS + 1)]
 
-        def bleu(bundle: Bundle) -> float:
-            translator = Translator(bundle, TorchEngine(load_model(bundle), bundle.vocabulary.target))
-            return score_translator(translator, self.old_dev, beam=1)[0]["bleu"].value
 
-        return (bleu(self.bundle), bleu(tuned)) if self.old_dev else None
+def greedy_bleu(bundle: Bundle, pairs: Sequence[Pair]) -> float:
+    translator = Translator(bundle, TorchEngine(load_model(bundle), bundle.vocabulary.target))
+    return score_translator(translator, pairs, beam=1)[0]["bleu"].value
 
 
 def comparison(progress: Progress) -> str:

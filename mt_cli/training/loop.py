@@ -47,7 +47,7 @@ class Loop:
         self._clock_zero = started - progress.seconds
         by_epochs = math.ceil(config.epochs * feed.steps_per_epoch) if config.epochs else math.inf
         self._last_step = min(config.steps or math.inf, by_epochs)
-        self.closing_validations = 2.5  # the work after the last step, in the time of one validation
+        self.reserved_seconds = 0.0  # for work of the caller's own after the last step
         self._pieces = 1
         self._signal = 0
         self._saved_at = self.seconds
@@ -133,11 +133,8 @@ class Loop:
 
     def _closing_seconds(self) -> float:
         """For the last validation, the export and its check, and Python's own start and exit."""
-        return (
-            1.2
-            + self.closing_validations * self.progress.validation_seconds
-            + 1e-7 * len(self._learner.optimizer.weights)
-        )
+        fixed = 1.2 + 1e-7 * len(self._learner.optimizer.weights)
+        return fixed + 2.5 * self.progress.validation_seconds + self.reserved_seconds
 
     def _record(self) -> None:
         """The one place where the host waits for the device."""

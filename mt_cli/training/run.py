@@ -14,19 +14,13 @@ import yaml
 from filelock import FileLock, Timeout
 from torch import Tensor
 
-from mt_cli.bundle import DATA_IN_RUN, IN_RUN, damaged
+from mt_cli.bundle import DATA_IN_RUN, IN_RUN, RUN_RECORD, damaged
 from mt_cli.config.loading import PATH_KEYS, Settings, build_config, flatten
 from mt_cli.config.schema import Config
 from mt_cli.errors import UserError
 from mt_cli.files import PARTIAL_SUFFIX, write_bytes
 
-RECORD, CONFIG, CHECKPOINT, METRICS, LOCK = (
-    "run.json",
-    "config.yaml",
-    "checkpoint.pt",
-    "metrics.jsonl",
-    ".lock",
-)
+CONFIG, CHECKPOINT, METRICS, LOCK = "config.yaml", "checkpoint.pt", "metrics.jsonl", ".lock"
 REPORT, TENSORBOARD = "report.html", "tensorboard"
 RUN_VERSION = 1
 
@@ -104,7 +98,7 @@ class Run:
             lock.release()
 
     def read_record(self) -> RunRecord | None:
-        path = self.folder / RECORD
+        path = self.folder / RUN_RECORD
         try:
             record = msgspec.json.decode(path.read_bytes(), type=RunRecord) if path.exists() else None
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -114,7 +108,7 @@ class Run:
         return record
 
     def write_record(self, record: RunRecord) -> None:
-        write_bytes(self.folder / RECORD, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+        write_bytes(self.folder / RUN_RECORD, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
 
     def begin(self, record: RunRecord) -> None:
         """Replace whatever run was here. The checkpoint goes first: it must never meet another run's record."""
@@ -154,7 +148,7 @@ class Run:
         return progress, tensors
 
     def _is_ours(self) -> bool:
-        if (self.folder / RECORD).is_file():
+        if (self.folder / RUN_RECORD).is_file():
             return True
         return self.folder.is_dir() and all(path.name.startswith(".") for path in self.folder.iterdir())
 

@@ -10,9 +10,7 @@ import yaml
 
 from mt_cli.bundle import MANIFEST, Bundle
 from mt_cli.convert.opening import is_hub_name
-from mt_cli.corpus.audit import load_audit
-from mt_cli.corpus.held_out import read_held_out
-from mt_cli.corpus.pair import Pair
+from mt_cli.corpus.audit import AUDIT_FILE, load_audit
 from mt_cli.engines.export_record import current_record
 from mt_cli.errors import UserError
 from mt_cli.evaluation.evaluate import score_translator
@@ -25,11 +23,7 @@ CARD = "README.md"
 
 
 def refresh_export(bundle: Bundle) -> str:
-    return export_checked(bundle, _dev(bundle))
-
-
-def _dev(bundle: Bundle) -> list[Pair]:
-    return read_held_out(path) if (path := bundle.held_out("dev")).is_file() else []
+    return export_checked(bundle, bundle.held_out("dev"))
 
 
 def export_standalone(bundle: Bundle, output: Path, overwrite: bool) -> str:
@@ -47,7 +41,7 @@ def export_standalone(bundle: Bundle, output: Path, overwrite: bool) -> str:
     with tempfile.TemporaryDirectory(PARTIAL_SUFFIX, ".", output.parent) as scratch:
         copy = _without_paths(bundle, Path(scratch, "export"))
         copy.save(bundle.weights.read_bytes())
-        outcome = export_checked(copy, _dev(bundle))
+        outcome = export_checked(copy, bundle.held_out("dev"))
         old_card = bundle.folder / CARD  # an export of an export has no data to score on
         write_bytes(copy.folder / CARD, old_card.read_bytes() if old_card.is_file() else _card(bundle, copy).encode())
         output.mkdir(exist_ok=True)
@@ -78,9 +72,9 @@ def _card(original: Bundle, copy: Bundle) -> str:
     languages = "English to Chinese" if config.data.direction == "en-zh" else "Chinese to English"
     settings = yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(config)), sort_keys=False, allow_unicode=True)
     data, scores = "The run's data were not at hand.", "Not measured: the run's test set was not at hand."
-    if (test := original.held_out("test")).is_file():
-        data = load_audit(test.parent).summary()
-        pairs = read_held_out(test)
+    if audit := original.run_data(AUDIT_FILE):
+        data = load_audit(audit.parent).summary()
+    if pairs := original.held_out("test"):
         found, _ = score_translator(Translator.load(copy.folder, "ct2"), pairs, None, ("bleu", "chrf"))
         rows = (f"- {LABELS[name]} {value:.2f} `{signature}`" for name, (value, signature) in found.items())
         scores = f"On {len(pairs):,} test pairs, at beam {config.decoding.beam}:\n\n" + "\n".join(rows)

@@ -24,7 +24,7 @@ from mt_cli.training import sizing
 from mt_cli.training.distributed import Team, join_team
 from mt_cli.training.export import export_checked
 from mt_cli.training.feed import Feed
-from mt_cli.training.fine_tuning import Start, comparison, keep_zero_start
+from mt_cli.training.fine_tuning import Start, comparison, greedy_bleu, keep_zero_start
 from mt_cli.training.loop import Loop
 from mt_cli.training.report import write_report
 from mt_cli.training.run import REPORT, TENSORBOARD, Progress, Run, RunRecord
@@ -49,10 +49,10 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
         asked = build_config(settings)
     if asked.train.tensorboard:
         run.also_log = TensorBoardLog(run.folder / TENSORBOARD)
-    device = choose_device(asked.train.device)
-    dtype = choose_precision(asked.train.precision, device)
 
-    with join_team() as team:
+    with join_team(asked.train.device) as team:
+        device = choose_device(asked.train.device, in_team=team.size > 1)
+        dtype = choose_precision(asked.train.precision, device)
         data_fingerprint = fingerprint(asked.data)
         with run.locked() if team.leads else nullcontext():
             record = team.from_leader(lambda: None if overwrite else _same_run(run, settings, data_fingerprint, start))
@@ -66,7 +66,9 @@ def train(settings: Settings, out: Path | None, overwrite: bool, started: float 
             corpus = CachedCorpus(asked.data, data_fingerprint)
             if not record:
                 speed = sizing.machine_speed(device, dtype, team.size)
-                record = team.from_leader(lambda: _begin(run, settings, corpus, data_fingerprint, speed, start))
+                record = team.from_leader(
+                    lambda: _begin(run, settings, corpus, data_fingerprint, speed, start, started)
+                )
             return _train(run, record, corpus, team, device, dtype, started, start)
 
 
@@ -85,7 +87,13 @@ def _same_run(run: Run, settings: Settings, data_fingerprint: str, start: Start 
 
 
 def _begin(
-    run: Run, settings: Settings, corpus: CachedCorpus, data_fingerprint: str, speed: float, start: Start | None
+    run: Run,
+    settings: Settings,
+    corpus: CachedCorpus,
+    data_fingerprint: str,
+    speed: float,
+    start: Start | None,
+    started: float,
 ) -> RunRecord:
     """Choose what the user left open. An older run is replaced only now, with the data known to be good."""
     sized: Settings = {"tokenizer.vocabulary_size": sizing.vocabulary_size(corpus.train_file.stat().st_size)}
@@ -94,6 +102,8 @@ def _begin(
     sized |= sizing.size_run(config, settings, pairs.target_tokens, corpus.audit.dev / len(pairs), speed)
     if start:
         sized |= start.defaults(sized, config)
+    if not config.train.time and not config.train.steps:  # a download must not eat a budget that nobody asked for
+        sized["train.time"] += round(time.monotonic() - started)
     record = RunRecord(build_config(sized | settings), flatten(Config()) | sized, data_fingerprint)
     record.start_checksum = start.checksum if start else None
     run.begin(record)
@@ -138,6 +148,7 @@ def _train(
     keep_zero_start(learner.objective.model, bundle.vocabulary.target.start)
     if tensors:
         learner.restore(tensors)
+    dev = read_held_out(corpus.folder / "dev.jsonl")
     if team.leads:
         for name in KEPT_WITH_THE_RUN:
             write_bytes(run.data_folder / name, (corpus.folder / name).read_bytes())
@@ -146,6 +157,7 @@ def _train(
         if start:
             start.hand_on_training_keys(run.data_folder)
             note(f"Starting from {start.name}.")
+            start.warn_of_seen(dev)
             warn_of_bad_fit(corpus.train_file, bundle)
         if progress.step:
             note(f"Resuming at step {progress.step}, {progress.fraction:.0%} of the way.")
@@ -153,29 +165,31 @@ def _train(
     feed = Feed(pairs, bundle.vocabulary, config.train, team)
     if config.train.compile:
         learner.compile(feed.batches(progress.step)[0][0])
-    dev = read_held_out(corpus.folder / "dev.jsonl")
     loop = Loop(run, bundle, learner, feed, Validator(bundle, dev), team, progress, started)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
         warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
-    if start:
-        loop.closing_validations += 2 * start.old_dev_size(dev)
-        if not progress.validations:
-            loop.validate_start(Validator(start.unchanged(bundle), dev))
+    old_bleu = None
+    if start and team.leads and (old_dev := start.old_dev(bundle)):
+        began = loop.seconds
+        old_bleu = greedy_bleu(start.bundle, old_dev)
+        loop.reserved_seconds = loop.seconds - began
+    if start and not progress.validations:
+        loop.validate_start(Validator(start.unchanged(bundle), dev))
     signal_number = loop.run()
     if not team.leads:
         return 0
     write_report(run, config, loop.progress)
     if signal_number:
-        note(f"Stopped and saved at step {loop.progress.step}. The same command goes on from there.")
+        note(f"Stopped and saved at step {loop.progress.step}. The same command, with no --overwrite, resumes.")
         return 128 + signal_number
 
     if loop.stopped_early:
         note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
-    if start and loop.progress.best_step:
-        loop.progress.old_dev_bleu = start.forgetting(bundle)
-    elif start:  # it has not learned the new words after all
+    if start and not loop.progress.best_step:  # it has not learned the new words after all
         bundle = start.unchanged(bundle)
         bundle.save(bundle.weights.read_bytes())
+    elif old_bleu is not None:
+        loop.progress.old_dev_bleu = old_bleu, greedy_bleu(bundle, old_dev)
     release_freed_memory()
     note(export_checked(bundle, dev))
     loop.progress.seconds = loop.seconds

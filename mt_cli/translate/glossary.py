@@ -41,13 +41,15 @@ class Glossary:
             warn(f"{passed_over[0]}, so this entry is not used{others}.")
 
     @classmethod
-    def load(cls, source: GlossarySource, direction: Literal["en-zh", "zh-en"] = "en-zh") -> "Glossary":
+    def load(
+        cls, source: GlossarySource, direction: Literal["en-zh", "zh-en"] = "en-zh", encoding: str | None = None
+    ) -> "Glossary":
         """From a mapping, or from a file in any corpus format."""
         if isinstance(source, Mapping):
             return cls((term, translation, "The glossary") for term, translation in source.items())
         from mt_cli.corpus.reading import read_pairs
 
-        pairs = read_pairs([os.fspath(source)], DataConfig(direction=direction, clean=False))
+        pairs = read_pairs([os.fspath(source)], DataConfig(direction=direction, encoding=encoding, clean=False))
         glossary = cls((pair.source, pair.target, f"{pair.file}, line {pair.line}") for pair in pairs)
         if not glossary:
             raise UserError(f"{source} has no terms. Give a term, a tab and its translation on each line.")

@@ -73,10 +73,6 @@ class Translator:
         results = {text: self._result(text, candidates) for text, candidates in zip(distinct, found, strict=True)}
         return [results[text] for text in texts]
 
-    def encode(self, text: str) -> list[list[int]]:
-        """The ids that the engine is first given for `text`, a list for each sentence."""
-        return [sentence.ids for sentence in self.pipeline.plan(self._protect(text)).sentences]
-
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
         saved = self.bundle.config.decoding
         if beam is None:  # with room to spare, as two hypotheses may spell one text

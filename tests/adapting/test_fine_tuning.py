@@ -127,3 +127,8 @@ def test_only_a_vocabulary_that_fits_badly_is_warned_of(tune, small_corpus, tmp_
     lines = (f"{line.split(chr(9))[0]}\t{chr(0x9C80 + n)}鲸鲨鳄鳗鲈。\n" for n, line in enumerate(LINES[:40]))
     rare.write_text("".join(lines), "utf-8")
     assert "of the Chinese tokens are bytes" in tune("--steps=1", "--overwrite", data=rare).err
+
+
+def test_dev_pairs_that_the_start_was_trained_on_get_a_warning(tune, tmp_path):
+    (tmp_path / "dev.tsv").write_text("\n".join(LINES[:20]), "utf-8")
+    assert "of the 20 dev pairs" in tune("--steps=1", "--dev", tmp_path / "dev.tsv").err

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from mt_cli.config.data import DataConfig
+from mt_cli.corpus.audit import load_audit
+from mt_cli.corpus.held_out import read_held_out
 from mt_cli.corpus.overlap import overlap_key
-from mt_cli.corpus.prepare import load_audit, prepare_corpus, read_held_out
+from mt_cli.corpus.prepare import prepare_corpus
 from mt_cli.errors import UserError
 
 TATOEBA = Path(__file__).parents[3] / "shared/data/tatoeba/train.tsv"

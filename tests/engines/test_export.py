@@ -153,3 +153,12 @@ def test_ctranslate2_leaves_torch_its_threads(toy_run):
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(before)
+
+
+def test_an_export_does_not_take_the_users_files_for_a_runs(mt, run, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/test.jsonl").write_text('{"en": "Go.", "zh": "走。"}', "utf-8")
+    mt("export", "--model", run, "--output", tmp_path / "model")
+    assert "no held-out test set" in mt("eval", "--model", tmp_path / "model").err
+    (run / "data/test.jsonl").write_text('{"source": "Go')
+    assert "test.jsonl is damaged" in mt("eval", "--model", run).err

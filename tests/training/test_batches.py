@@ -29,6 +29,7 @@ def test_the_order_is_a_function_of_seed_and_place():
     walked = BatchOrder(pairs, 50, seed=1)
     seen = [walked[index].tolist() for index in range(12)]
     assert BatchOrder(pairs, 50, seed=1)[11].tolist() == seen[11]
+    assert walked[2].tolist() == seen[2]
     assert seen[:5] != seen[5:10] and BatchOrder(pairs, 50, seed=2)[0].tolist() != seen[0]
 
 

@@ -300,3 +300,23 @@ def test_two_processes_resume_and_give_the_update_of_one(train, mt, small_corpus
         [r["loss"] for r in records(tmp_path / "alone")]
     )
     assert mt("export", "--model", tmp_path / "run", "--output", tmp_path / "exported").status == 0
+
+
+def test_a_run_inside_its_corpus_folder_is_no_part_of_the_corpus(mt, small_corpus, tmp_path):
+    (tmp_path / "mine.tsv").write_bytes(small_corpus.read_bytes())
+    command = ("train", "--data", tmp_path, "--out", tmp_path / "runs/mine", "--steps=2", *TINY_RUN)
+    mt(*command)
+    assert "already finished" in mt(*command).err
+
+
+def test_a_pipe_is_refused_as_a_corpus(mt, tmp_path):
+    os.mkfifo(tmp_path / "pairs.tsv")
+    assert "is a pipe" in mt("train", "--data", tmp_path / "pairs.tsv", "--out", tmp_path / "run").err
+
+
+def test_slow_preparing_does_not_eat_a_budget_that_nobody_gave(small_corpus, tmp_path):
+    from mt_cli.training.train import train
+
+    with before_step(3, lambda _: os.kill(os.getpid(), signal.SIGINT)):
+        train({"data.train": [str(small_corpus)]}, tmp_path / "run", False, started=time.monotonic() - 500)
+    assert json.loads((tmp_path / "run/run.json").read_bytes())["config"]["train"]["time"] >= 530

@@ -4,6 +4,7 @@ import polib
 import pytest
 from stand_ins import saying
 
+from mt_cli import UserError
 from mt_cli.translate.files import translate_document
 
 CATALOGUE = """\
@@ -119,3 +120,13 @@ def test_a_broken_document_leaves_the_old_output(mt, toy_run, tmp_path):
     (output := tmp_path / "film.zh.srt").write_text("old")
     refused = mt("translate", "--model", toy_run, "--input", tmp_path / "film.srt", "--output", output)
     assert refused.status == 1 and "line 2" in refused.err and output.read_text() == "old"
+
+
+def test_a_catalogue_in_the_other_script_is_refused(toy_bundle):
+    with pytest.raises(UserError, match="zh_TW"):
+        translated(toy_bundle, CATALOGUE.replace("zh_CN", "zh_TW"), ".po")
+
+
+def test_prose_that_begins_like_an_import_is_translated(toy_bundle):
+    mdx = "import Tabs from '@theme/Tabs'\n\n"
+    assert translated(toy_bundle, mdx + "You can also\nimport pairs from a file\n", ".md") == mdx + "好\n"

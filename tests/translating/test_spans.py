@@ -142,3 +142,8 @@ def test_only_the_words_of_a_link_are_translated(toy_bundle, source, expected):
 @pytest.mark.parametrize("form", ["YYYY-MM-DD", "HH:MM[:ss[.uuuuuu]][TZ]", "[[HH:]MM:]ss[.uuuuuu]", "DD/MM/YYYY"])
 def test_a_dates_format_is_kept(toy_bundle, form):
     assert saying(toy_bundle, "好。").translate([f"Use the format {form}."])[0].text == f"好 {form}。"
+
+
+@pytest.mark.parametrize("source", ["It is 100%-compatible.", "Get 50%off now.", "It rose 5% since May."])
+def test_a_percentage_is_no_placeholder(toy_bundle, source):
+    assert saying(toy_bundle, "好。").translate([source])[0].text == "好。"
