@@ -40,10 +40,11 @@ class Pipeline:
 
         plan, spans, gap = Plan([], [], []), iter(masked.spans), list[str]()
         for text, is_sentence in Segmenter(self._from_chinese, fits)(masked.text):
-            if is_sentence:
-                familiar, ids, unknown = prepared[text]
+            familiar, ids, unknown = prepared[text] if is_sentence else ("", [], [])
+            plan.unknown_words.extend(unknown)
+            # Given nothing but a word that it never saw, such as a name, a model makes something up.
+            if is_sentence and (self._from_chinese or unknown != [text]):
                 plan.sentences.append(Sentence(take_spans(familiar, spans) if masked.spans else Masked(familiar), ids))
-                plan.unknown_words.extend(unknown)
                 plan.gaps.append("".join(gap))
                 gap = []
             else:

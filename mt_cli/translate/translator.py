@@ -18,7 +18,7 @@ from mt_cli.translate.glossary import Glossary, GlossarySource
 from mt_cli.translate.pipeline import UNKNOWN_WORDS, Pipeline
 from mt_cli.translate.protection import is_mostly_chinese, protect
 from mt_cli.translate.spans import Masked
-from mt_cli.translate.writing import with_quotes_of
+from mt_cli.translate.writing import spelled_like
 
 __all__ = ["UNKNOWN_WORDS", "Alternative", "Translation", "Translator"]
 
@@ -68,9 +68,9 @@ class Translator:
             raise TypeError("translate() takes a list of texts: translate([text])")
         decoding = self.decoding(beam, nbest)
         texts = list(texts)
-        distinct = list(dict.fromkeys(texts))
-        found = self.pipeline.translate([self._protect(text) for text in distinct], decoding, nbest)
-        results = {text: self._result(text, candidates) for text, candidates in zip(distinct, found, strict=True)}
+        masked = {text: protect(_valid(text), self.glossary, self.from_chinese) for text in dict.fromkeys(texts)}
+        found = self.pipeline.translate(list(masked.values()), decoding, nbest)
+        results = {text: self._result(text, masked[text], best) for text, best in zip(masked, found, strict=True)}
         return [results[text] for text in texts]
 
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
@@ -81,13 +81,10 @@ class Translator:
             raise UserError(f"The beam ({beam}) must be from 1 to {MAX_BEAM}, and nbest ({nbest}) from 1 to the beam.")
         return msgspec.structs.replace(saved, beam=beam)
 
-    def _protect(self, text: str) -> Masked:
-        return protect(_valid(text), self.glossary, self.from_chinese)
-
-    def _result(self, text: str, candidates: list[Candidate]) -> Translation:
+    def _result(self, text: str, masked: Masked, candidates: list[Candidate]) -> Translation:
         source = _valid(text)
-        if not self.from_chinese and not source.isascii():
-            candidates = [one._replace(text=with_quotes_of(source, one.text)) for one in candidates]
+        if not self.from_chinese:
+            candidates = [Candidate(spelled_like(masked, said), score, faults) for said, score, faults in candidates]
         best = candidates[0]
         warnings = list(best.faults)
         del warnings[MAX_WARNINGS - 1 : -1]  # the last one names the unseen words

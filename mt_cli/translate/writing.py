@@ -15,6 +15,7 @@ _MAY_BE_INVENTED = re.compile(
 )
 _ONLY_TAGS = re.compile(r"(?: {0,2}</?\w+>)* {0,2}")
 _STRAIGHT_QUOTATION = re.compile('(?:(?<=[\u2e80-\uffef]) )?"([^"\\n]*)"(?: (?=[\u2e80-\uffef]))?')
+_LATIN, _CAPITALS = re.compile("[A-Za-z]+"), re.compile(r"\b[A-Z]{2,}\b")
 _WIDE = "\u2e80"  # from here on, characters that need no space beside them
 
 
@@ -72,11 +73,18 @@ def _needs_space(left: str, right: str) -> bool:
     return (left.isalnum() or left in ",.;:?!)%&+=") and (right.isalnum() or right in "(&+=")
 
 
-def with_quotes_of(source: str, translation: str) -> str:
-    """Curly quotation marks are straightened for the model, and a Chinese translation should have them back."""
-    if "“" not in source or '"' in source:  # so no straight one belongs to a span
-        return translation
-    return _STRAIGHT_QUOTATION.sub(r"“\1”", translation)
+def spelled_like(source: Masked, translation: str) -> str:
+    """The model was given straight quotation marks and usual letter case. What it copied gets its own form back."""
+    if "“" in source.text and '"' not in source.restored():  # so no straight one belongs to a span
+        translation = _STRAIGHT_QUOTATION.sub(r"“\1”", translation)
+    if _CAPITALS.search(source.text) and not (source.text.isupper() and len(_LATIN.findall(source.text)) > 1):
+        given = set(_LATIN.findall(" ".join([source.text, *(span.text for span in source.spans)])))
+        acronyms = set(_CAPITALS.findall(source.text))
+        translation = _LATIN.sub(
+            lambda word: word[0].upper() if word[0] not in given and word[0].upper() in acronyms else word[0],
+            translation,
+        )
+    return translation
 
 
 def between_sentences(gap: str, before: str, after: str, chinese: bool) -> str:

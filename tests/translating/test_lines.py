@@ -117,3 +117,12 @@ def test_the_n_best_are_different_texts(toy_bundle):
 )
 def test_curly_quotation_marks_come_back(toy_bundle, source, expected):
     assert saying(toy_bundle, '他是 "Tom" 吧。').translate([source])[0].text == expected
+
+
+def test_a_lone_word_that_the_model_never_saw_is_left_with_a_warning(toy_bundle):
+    [result] = saying(toy_bundle, "油").translate(["Tamil"])
+    assert result.text == "Tamil" and "never saw: Tamil" in result.warnings[0]
+
+
+def test_a_copied_acronym_keeps_its_capitals(toy_bundle):
+    assert saying(toy_bundle, "我喜欢 cats。").translate(["I like CATS."])[0].text == "我喜欢 CATS。"
