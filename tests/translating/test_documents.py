@@ -21,7 +21,7 @@ msgstr "打开"
 #. A button
 #: app.py:12
 msgctxt "verb"
-msgid "&File"
+msgid "&Book"
 msgstr ""
 
 #, python-format
@@ -59,7 +59,7 @@ very fast
 echo the dog
 ```
 
-| The name | Size |
+| The name | The size |
 | --- | ---: |
 | `dog` | 12 |
 
@@ -77,7 +77,7 @@ def translated(bundle, text, suffix, encoding="utf-8"):
 def test_only_empty_entries_are_filled_and_they_are_marked_fuzzy(toy_bundle):
     done, button, plural, obsolete = polib.pofile(translated(toy_bundle, CATALOGUE, ".po"))
     assert (done.msgstr, done.tcomment, done.fuzzy) == ("打开", "Checked twice.", False)
-    assert (button.msgstr, button.msgctxt, button.comment, button.fuzzy) == ("好(&F)", "verb", "A button", True)
+    assert (button.msgstr, button.msgctxt, button.comment, button.fuzzy) == ("好(&B)", "verb", "A button", True)
     assert button.occurrences == [("app.py", "12")]
     assert plural.flags == ["fuzzy", "python-format"] and plural.msgstr_plural == {0: "%(count)d 好"}
     assert obsolete.obsolete and not obsolete.msgstr
@@ -95,7 +95,7 @@ def test_subtitles_keep_numbers_timings_and_speakers(toy_bundle):
 
 def test_markdown_keeps_all_but_its_prose(toy_bundle):
     expected = MARKDOWN.replace("# The dog", "# 好").replace("The dog runs\nvery fast", "好")
-    for prose in ("The name", "Size", "The guide", "The cat", "the dog, indented"):
+    for prose in ("The name", "The size", "The guide", "The cat", "the dog, indented"):
         expected = expected.replace(prose, "好")
     assert translated(toy_bundle, MARKDOWN, ".md") == expected
 
