@@ -56,14 +56,14 @@ def text_lines(file: InputFile) -> Iterator[str]:
 
 
 def whole_text(file: InputFile) -> str:
-    """For the formats whose libraries cannot stream."""
+    """For the formats whose libraries cannot stream. To those, a lone CR ends a line too."""
     lines, size = [], 0
     for line in text_lines(file):
         lines.append(line)
         size += len(line.encode()) + 1
         if size > MAX_UNSTREAMED_BYTES:
             raise UserError(f"{file} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files.")
-    return "\n".join(lines)
+    return "\n".join(lines).replace("\r", "\n")
 
 
 def _detect_encoding(file: InputFile, sample: bytes) -> str:

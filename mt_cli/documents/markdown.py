@@ -32,7 +32,7 @@ class _Stretch(NamedTuple):
 
 
 def parse(file: InputFile, language: str) -> Document:
-    text = whole_text(file).replace("\r", "\n")
+    text = whole_text(file)
     text += "\n" * bool(text)
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)

@@ -16,7 +16,7 @@ _SOUND_ENDS = ("]", "♪")
 
 
 def parse(file: InputFile, language: str) -> Document:
-    lines = whole_text(file).replace("\r", "\n").split("\n")
+    lines = whole_text(file).split("\n")
     ranges = list(_utterances(lines, file))
     passages = [Passage(start + 1, _unwrapped(lines[start:end])) for start, end in ranges]
 
