@@ -55,6 +55,13 @@ def size_run(config: Config, settings: Settings, target_tokens: int, dev_share: 
             return train.steps * train.batch_tokens * train.accumulate
         return min(seconds * tokens_a_second(width), (train.epochs or MAX_EPOCHS) * target_tokens)
 
+    def slowdown(width: int) -> float:
+        """Under heavy dropout a model learns more slowly, so it needs more steps: fewer weights, smaller batches."""
+        return _within(tokens_seen(width) / target_tokens / 8, 1, 2)
+
+    def can_train(width: int) -> bool:
+        return tokens_seen(width) / slowdown(width) >= 8e5 * (width / 128) ** 4
+
     # The widest model that both the corpus can fill and the budget can train.
     widths = [width for width in WIDTHS if width <= max(WIDTHS[0], 16 * target_tokens**0.22)]
     if "model.heads" in settings:
@@ -63,11 +70,12 @@ def size_run(config: Config, settings: Settings, target_tokens: int, dev_share: 
         widths = [config.model.width]
     wanted = (train.epochs or EPOCHS_WITHOUT_BUDGET) * target_tokens / tokens_a_second(widths[-1])
     seconds = train.time or 10 * round(_within(wanted, SHORTEST_DEFAULT, LONGEST_DEFAULT) / 10)
-    width = max(width for width in widths if width == widths[0] or tokens_seen(width) >= 8e5 * (width / 128) ** 4)
+    width = max(width for width in widths if width == widths[0] or can_train(width))
     seen = tokens_seen(width)
 
     repetition = math.log(max(1.0, seen / target_tokens / 4))  # the more often a pair is seen, the more noise it needs
-    batch = _within(1536 * (seen / 8e5) ** (1 / 3), 256, min(32768, max(256, target_tokens / 16)))
+    batch = 1536 * (seen / 8e5) ** (1 / 3) / slowdown(width) ** 0.6
+    batch = _within(batch, 256, min(32768, max(256, target_tokens / 16)))
     sized = {f"model.{key}": value for key, value in shape(width).items()} | {
         "model.dropout": round(min(0.3, 0.09 * repetition), 2),
         "train.subword_dropout": round(min(0.1, 0.05 * repetition), 2),
