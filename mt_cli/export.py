@@ -20,7 +20,7 @@ from mt_cli.config.loading import SHIPPED_CONFIGS, as_yaml
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.records import AUDIT_FILE, load_audit
 from mt_cli.engines import Engine, output_limit
-from mt_cli.engines.ct2 import Ct2Engine
+from mt_cli.engines.ct2 import open_ct2
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.errors import UserError
 from mt_cli.io import files
@@ -63,23 +63,38 @@ class ExportError(UserError):
         super().__init__(f"The CTranslate2 export was discarded, as {cause}. The model is intact, and runs on torch.")
 
 
-def export_or_warn(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = (), bleu: Bleu | None = None) -> None:
+def export_or_warn(
+    bundle: Bundle,
+    model: Transformer,
+    dev: Sequence[Pair] = (),
+    bleu: Bleu | None = None,
+    dev_bleu: float | None = None,
+) -> None:
     """For callers whose real product is the model, which works on the torch engine without an export."""
     try:
-        export_ct2(bundle, model, dev, bleu)
+        export_ct2(bundle, model, dev, bleu, dev_bleu)
     except ExportError as error:
         warn(str(error))
 
 
-def export_ct2(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = (), bleu: Bleu | None = None) -> None:
-    """Put an export into the bundle's folder, once it is known to match torch. It is int8 if that costs little."""
+def export_ct2(
+    bundle: Bundle,
+    model: Transformer,
+    dev: Sequence[Pair] = (),
+    bleu: Bleu | None = None,
+    dev_bleu: float | None = None,
+) -> None:
+    """Put an export into the bundle's folder, once it is known to match torch. It is int8 if that costs little.
+
+    `dev_bleu` is the float32 model's, if the caller has it already.
+    """
     vocabulary = bundle.vocabulary
     with files.scratch_folder(bundle.folder) as scratch:
 
         def convert(compute_type: str) -> Engine:
             try:
                 write_ct2(model, vocabulary, scratch / compute_type, compute_type)
-                return Ct2Engine(scratch / compute_type, vocabulary, compute_type)
+                return open_ct2(scratch / compute_type, vocabulary, compute_type)
             except (RuntimeError, ValueError) as error:
                 raise ExportError(f"CTranslate2 refused it: {error}") from error
 
@@ -88,7 +103,8 @@ def export_ct2(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = (), ble
         _require_same_output(bundle, TorchEngine(model, vocabulary.target), exact, sources)
         chosen, scores = "float32", ""
         if bundle.config.decoding.int8 and dev and bleu:
-            before, after = (bleu(bundle, engine, dev)[0] for engine in (exact, convert("int8")))
+            before = bleu(bundle, exact, dev)[0] if dev_bleu is None else dev_bleu
+            after = bleu(bundle, convert("int8"), dev)[0]
             chosen = "int8" if before - after <= MAX_INT8_BLEU_DROP else "float32"
             scores = f" (dev BLEU: int8 {after:.2f}, float32 {before:.2f})"
         elif bundle.config.decoding.int8 and model.config.width >= MIN_WIDTH_WITHOUT_DEV:
@@ -267,7 +283,7 @@ def _card(original: Bundle, copy: Bundle, scores_of: Scores) -> str:
     if audit := original.run_data(AUDIT_FILE):
         data = load_audit(audit.parent).summary()
     if pairs := original.held_out("test"):
-        found = scores_of(copy, Ct2Engine(copy.folder / EXPORT_FOLDER, copy.vocabulary, record.compute_type), pairs)
+        found = scores_of(copy, open_ct2(copy.folder / EXPORT_FOLDER, copy.vocabulary, record.compute_type), pairs)
         rows = (f"- {label} {value:.2f} `{signature}`" for label, (value, signature) in found.items())
         scores = f"On {len(pairs):,} test pairs, at beam {config.decoding.beam}:\n\n" + "\n".join(rows)
     origin = "trained with mt"

@@ -40,15 +40,17 @@ def _cuda_problem() -> str | None:
 
 
 def choose_precision(name: str, device: torch.device) -> torch.dtype:
-    """bfloat16 only where the hardware has it: emulated, it is slower than float32."""
+    """16 bits only where the hardware has them: emulated, they are slower than float32."""
+    if device.type == "cuda":  # whatever runs in float32 may still use the tensor cores
+        torch.backends.cuda.matmul.fp32_precision = "tf32"
     if name != "auto":
-        native = name == "bfloat16"
-    elif device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
-        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
-    return torch.bfloat16 if native else torch.float32
+        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[name]
+    if device.type == "cuda":
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return torch.bfloat16
+        return torch.float16 if torch.cuda.get_device_capability()[0] >= 7 else torch.float32  # a T4 or a V100
+    features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+    return torch.bfloat16 if features.get("avx512_bf16") or features.get("amx_bf16") else torch.float32
 
 
 def release_freed_memory() -> None:

@@ -1,5 +1,7 @@
 """The commands that make a model: `mt train`, `mt data check` and `mt export`."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -51,6 +53,9 @@ def train_command(
 
         raise typer.Exit(launch(processes, sys.argv[1:]))
 
+    # A corpus makes millions of small objects and few cycles, and each search for cycles goes through all of torch.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from mt_cli.training.train import train
 
     raise typer.Exit(train(settings, out, overwrite, mt_cli.STARTED))

@@ -80,7 +80,7 @@ class TrainConfig(Section, frozen=True):
     validations: Count = 10  # sized; spread evenly over the budget
     patience: Count = 5  # validations with neither a better loss nor a better BLEU
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     compile: bool = False  # sized
     tensorboard: bool = False  # also log to the run's tensorboard/ folder
 

@@ -1,5 +1,6 @@
 """Beam search on our own Transformer, for validation and for models that have no CTranslate2 export."""
 
+import copy
 from collections.abc import Sequence
 
 import torch
@@ -20,7 +21,8 @@ class TorchEngine:
     name = "torch"
 
     def __init__(self, model: Transformer, target: Tokenizer) -> None:
-        self.model = model.eval()
+        # Search changes its shapes at every step, and Apple's MPS keeps a graph for each shape.
+        self.model = (copy.deepcopy(model).cpu() if model.source_embedding.is_mps else model).eval()
         self.target = target
 
     @torch.inference_mode()

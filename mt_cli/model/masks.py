@@ -51,4 +51,4 @@ def _same_sentence(queries: Tokens, keys: Tokens) -> Tensor:
 
 
 def _additive(visible: Tensor, dtype: torch.dtype) -> Tensor:
-    return (~visible).to(dtype).mul_(MASKED)[:, None]
+    return (~visible).to(dtype).mul_(max(MASKED, torch.finfo(dtype).min / 2))[:, None]  # float16 ends at 65,504

@@ -17,12 +17,17 @@ def sinusoid(positions: Tensor, width: int) -> Tensor:
 
 
 def rotation(positions: Tensor, head_width: int) -> Tensor:
-    """The complex numbers cos + i sin of each angle, as [..., 1, E / 2]: the same for every head."""
+    """The cosine and the sine of each angle, as [..., 1, E / 2, 2]: the same for every head."""
     angle = angles(positions, head_width)
-    return torch.complex(angle.cos(), angle.sin()).unsqueeze(-2)
+    return torch.stack((angle.cos(), angle.sin()), dim=-1).unsqueeze(-3)
 
 
 def rotate(x: Tensor, rotation: Tensor) -> Tensor:
     """Turn each pair of columns of [..., H, E] by its angle, so that Q K^T depends on distance, not place."""
-    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * rotation).flatten(-2).to(x.dtype)
+    pairs = x.float().unflatten(-1, (-1, 2))  # [..., H, E / 2, 2]
+    if x.is_cpu and not torch.compiler.is_compiling():  # the same formula as one complex product, which is faster there
+        turned = torch.view_as_real(torch.view_as_complex(pairs) * torch.view_as_complex(rotation))
+    else:
+        (a, b), (cos, sin) = pairs.unbind(-1), rotation.unbind(-1)
+        turned = torch.stack((a * cos - b * sin, a * sin + b * cos), dim=-1)
+    return turned.flatten(-2).to(x.dtype)

@@ -38,12 +38,20 @@ class Transformer(nn.Module):
 
     @property
     def target_embedding(self) -> Tensor:  # [V, D]
-        own = self.own_target_embedding
-        return self.source_embedding[: self.target_size] if own is None else own
+        return self.target_table[: self.target_size]
 
     @property
     def output_weight(self) -> Tensor:  # [V, D]
-        return self.target_embedding if self.own_output_weight is None else self.own_output_weight
+        return self.output_table[: self.target_size]
+
+    # For looking up rows: the gradient of a slice would cost a copy of the whole table.
+    @property
+    def target_table(self) -> Tensor:
+        return self.source_embedding if self.own_target_embedding is None else self.own_target_embedding
+
+    @property
+    def output_table(self) -> Tensor:
+        return self.target_table if self.own_output_weight is None else self.own_output_weight
 
     def forward(self, source: Tokens, target: Tokens) -> Tensor:
         """The decoder's output [B, T, D], for a target that begins with the start symbol."""
@@ -58,7 +66,7 @@ class Transformer(nn.Module):
 
     def decode(self, target: Tokens, source: Tokens, memory: Tensor, cache: DecoderCache | None = None) -> Tensor:
         """With a cache, `target` is only the newest token of each hypothesis: the rest is remembered."""
-        x = self.embed(target, self.target_embedding)  # [B, T, D]
+        x = self.embed(target, self.target_table)  # [B, T, D]
         self_mask = masks.causal_mask(target, x.dtype) if cache is None else masks.beam_ancestors(cache.grow(), x.dtype)
         self_context = Context(target, target, self_mask, self._rotation(target), cache)
         cross_context = Context(target, source, masks.padding_mask(target, source, x.dtype), None, cache)

@@ -40,12 +40,10 @@ class Vocabulary:
     profile: Profile = field(default_factory=Profile)
 
     @cached_property
-    def _is_shared(self) -> bool:
-        return self.source.model == self.target.model and self.source.pieces[: len(self.target)] == self.target.pieces
-
-    def spell(self, text: str) -> list[int]:
-        """Source ids for text that is to be copied. They are the target's own pieces, so it is copied one for one."""
-        return (self.target if self._is_shared else self.source).encode(text)
+    def speller(self) -> Tokenizer:
+        """Gives source ids for text that is to be copied. They are the target's pieces, so it is copied one for one."""
+        source, target = self.source, self.target
+        return target if source.model == target.model and source.pieces[: len(target)] == target.pieces else source
 
     def files(self) -> dict[str, bytes]:
         models = dict(zip(TOKENIZER_MODELS, (self.source.model, self.target.model), strict=True))

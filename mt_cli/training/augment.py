@@ -194,9 +194,9 @@ class RandomFiller:
         texts = [_random_noun(syllables or "a", rng)[::order] for _ in range(FILLERS)]
         texts += [(number, number) for number in (_random_number(rng) for _ in range(FILLERS))]
         self._fillers, self._slots = [], []
-        sides = (vocabulary.source, vocabulary.spell), (vocabulary.target, vocabulary.target.encode)
-        for side_texts, (tokenizer, encode) in zip(zip(*texts, strict=True), sides, strict=True):
-            encoded = list(map(encode, side_texts))
+        sides = (vocabulary.source, vocabulary.speller), (vocabulary.target, vocabulary.target)
+        for side_texts, (tokenizer, speller) in zip(zip(*texts, strict=True), sides, strict=True):
+            encoded = speller.encode_all(side_texts)
             self._fillers.append(Sentences(np.fromiter(chain(*encoded), np.int64), np.array(list(map(len, encoded)))))
             symbols = [*tokenizer.symbols.placeholders, *tokenizer.symbols.numbers]
             self._slots.append(np.full(len(tokenizer), -1))  # [V]: which symbol an id is, or -1

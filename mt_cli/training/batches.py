@@ -17,7 +17,9 @@ from mt_cli.training.distributed import DistContext
 Int32s = NDArray[np.int32]
 PairIds = tuple[list[int], list[int]]  # a source and a target, each closed by the end symbol
 
-AUGMENTED_CHANCE = 0.6  # that a pair which has an augmented form is trained on in that form
+# The chance that a pair which has an augmented form is trained on in that form. It rises over the first steps, as a
+# model that knows no words yet learns more from the real pairs.
+AUGMENTED_CHANCES, AUGMENTED_STEPS = (0.2, 0.6), (0, 800)
 # Attention costs each token as much as the batch's longest sentence, so long sentences are batched together.
 # Below the first bound, lengths are mixed freely, because a batch of one length teaches less.
 LENGTH_CLASSES = (64, 128, 256, 512, 1024)
@@ -43,12 +45,17 @@ class TokenizedPairs:
         )
         return source, target
 
-    def take_augmented(self, pairs: Ints, rng: np.random.Generator) -> tuple[Sentences, Sentences]:
+    def sample_ids(self, tokens: int) -> Ints:
+        """About so many ids, of whole pairs from all through the corpus: the sources, and then the targets."""
+        sides = self.take(np.arange(0, len(self), 1 + len(self._ids) // tokens))
+        return np.concatenate([side.ids for side in sides])
+
+    def take_augmented(self, pairs: Ints, chance: float, rng: np.random.Generator) -> tuple[Sentences, Sentences]:
         """As `take`, but with some pairs in their augmented form. Those come last."""
         if not self.augmented:
             return self.take(pairs)
         places = np.searchsorted(self._origins, pairs).clip(max=len(self._origins) - 1)
-        swapped = (self._origins[places] == pairs) & (rng.random(len(pairs)) < AUGMENTED_CHANCE)
+        swapped = (self._origins[places] == pairs) & (rng.random(len(pairs)) < chance)
         source, target = (
             Sentences(np.append(plain.ids, other.ids), np.append(plain.lengths, other.lengths))
             for plain, other in zip(self.take(pairs[~swapped]), self.augmented.take(places[swapped]), strict=True)
@@ -91,9 +98,12 @@ def epoch_batches(pairs: TokenizedPairs, batch_tokens: int, seed: int, epoch: in
 
 
 class BatchLoader:
-    def __init__(self, pairs: TokenizedPairs, vocabulary: Vocabulary, config: Config, dist: DistContext) -> None:
+    def __init__(
+        self, pairs: TokenizedPairs, vocabulary: Vocabulary, config: Config, dist: DistContext, coarse: bool = False
+    ) -> None:
+        """`coarse` rounds the batches' shapes further up, so that there are fewer."""
         train = config.train
-        self._pairs, self._config, self._dist = pairs, train, dist
+        self._pairs, self._config, self._dist, self._coarse = pairs, train, dist, coarse
         self._plan = partial(epoch_batches, pairs, train.batch_tokens, train.seed)
         self._epoch, self._batches, self._first_of_epoch = 0, self._plan(0), 0
         self._start, self._outputs = vocabulary.target.start, len(vocabulary.target)
@@ -108,10 +118,10 @@ class BatchLoader:
 
         The ranks split each batch between them, so an update is the same for any number of processes.
         """
-        batches, global_tokens = [], 0
+        batches, global_tokens, chance = [], 0, float(np.interp(step, AUGMENTED_STEPS, AUGMENTED_CHANCES))
         for index in range(step * self._config.accumulate, (step + 1) * self._config.accumulate):
             rng = np.random.default_rng([self._config.seed, index, 1])
-            source, target = self._pairs.take_augmented(self._pairs_of(index), rng)
+            source, target = self._pairs.take_augmented(self._pairs_of(index), chance, rng)
             if self._config.augment:
                 source, target = self._drop_final_marks(source, target, rng)
             source, target = self._split_source(source, rng), self._split_target(target, rng)
@@ -121,7 +131,7 @@ class BatchLoader:
             candidates = draw_candidates(target.ids, self._outputs, rng) if sampled_softmax else None
             own = np.arange(len(target.lengths))[self._dist.rank :: self._dist.world_size]
             for part in np.array_split(own, min(micro_batches, len(own))) if len(own) else ():
-                batches.append(pack(source.take(part), target.take(part), self._start, candidates))
+                batches.append(pack(source.take(part), target.take(part), self._start, candidates, self._coarse))
         return batches, global_tokens
 
     def _pairs_of(self, batch: int) -> Ints:

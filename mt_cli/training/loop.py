@@ -23,8 +23,9 @@ from mt_cli.training.step import TrainStep, Validator
 
 LOG_EVERY = 10  # steps
 SAVES, SECONDS_BETWEEN_SAVES = 10, 240  # at least each tenth of the budget, and at least this often
-EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 1.2, 1e-7
-CLOSING_VALIDATIONS = 2.5  # the last one, and the export's scores in float32 and int8, which are quicker
+EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 0.5, 1e-7
+CLOSING_VALIDATIONS = 1.7  # the last one, and the export's score in int8, which is quicker
+VALIDATION_COST = 2  # until one has been timed: that of a dev token, in training tokens
 MAX_SKIPPED = 5
 MAX_MICRO_BATCHES = 256
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory", re.IGNORECASE)  # torch's wordings
@@ -55,7 +56,7 @@ class Loop:
         self._signal = 0
         self._saved_at = self.seconds
         self._recent_loss, self._recent_tokens = train_step.optimizer.weights.new_zeros(()), 0
-        self._logged_at = self.seconds
+        self._logged_at, self._speed = self.seconds, math.inf  # in tokens a second
         bar_format = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
         self._bar = progress_bar(
             total=1.0, initial=progress.fraction, bar_format=bar_format, disable=None if dist.is_main else True
@@ -144,13 +145,16 @@ class Loop:
     def _closing_seconds(self) -> float:
         """For the last validation, the export and its check, and Python's own start and exit."""
         fixed = EXIT_SECONDS + EXPORT_SECONDS_PER_WEIGHT * len(self._train_step.optimizer.weights)
-        return fixed + CLOSING_VALIDATIONS * self.progress.validation_seconds + self.reserved_seconds
+        validation = self.progress.validation_seconds or VALIDATION_COST * self._validator.tokens / self._speed
+        return fixed + CLOSING_VALIDATIONS * validation + self.reserved_seconds
 
     def _log_metrics(self) -> None:
         """This reads the loss from the device, which waits for it, so it is not done at every step."""
         progress, now = self.progress, self.seconds
         loss = float(self._dist.all_reduce_(self._recent_loss)) / self._recent_tokens
         speed = self._recent_tokens / (now - self._logged_at)
+        if progress.step >= LOG_EVERY:  # the first steps are slow
+            self._speed = speed
         self._recent_loss.zero_()
         self._recent_tokens, self._logged_at = 0, now
         if self._train_step.optimizer.skipped_in_a_row >= MAX_SKIPPED:
@@ -172,7 +176,7 @@ class Loop:
 
     def _validate(self, validator: Validator) -> Progress:
         progress, began = self.progress, self.seconds
-        loss, bleu, translations = validator(self._train_step.model)
+        loss, bleu, translations = validator(self._train_step.model, self._train_step.workers)
         if not math.isfinite(loss):
             raise self._diverged()
         is_best = (bleu, -loss) > (progress.best_bleu, -progress.best_loss)

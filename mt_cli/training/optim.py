@@ -23,6 +23,7 @@ MUON_MOMENTUM = 0.9
 # Each (a, b, c) maps a singular value s to a s + b s^3 + c s^5.
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 3
 
+FIRST_LOSS_SCALE, LOSS_SCALE_DOUBLING = 1024, 1000  # in float16; steps to double it
 DECAY_SHARE = 0.7  # the linear schedule falls to zero over this last share of the budget
 
 
@@ -65,8 +66,9 @@ class Optimizer:
         dtype: torch.dtype,
         tying: LexiconTying | None = None,
     ) -> None:
-        """`dtype` is what Muon computes in; the weights are float32. `tying` applies to the first of `others`."""
-        self._config, self._dtype, self._tying = config, dtype, tying
+        """`dtype` is that of the backward pass; the weights are float32. `tying` applies to the first of `others`."""
+        self._config, self._tying, self._scales_loss = config, tying, dtype == torch.float16
+        self._dtype = torch.float32 if self._scales_loss else dtype  # Muon's: its squares would underflow float16
         matrices = sorted(matrices, key=lambda matrix: matrix.shape)  # so that one shape is one batch
         self.parameters = [*matrices, *others]
         self.weights = flatten_parameters(self.parameters, torch.float32)
@@ -85,6 +87,8 @@ class Optimizer:
         self._square = torch.zeros_like(self.weights[self._muon_size :])
         self._updates = self.weights.new_zeros(())
         self.skipped_in_a_row = self.weights.new_zeros(())
+        # The loss is multiplied by this, so that small gradients do not vanish in float16.
+        self.loss_scale = self.weights.new_full((), FIRST_LOSS_SCALE if self._scales_loss else 1)
 
     def state(self) -> dict[str, Tensor]:
         """The live tensors: copy into them to resume."""
@@ -94,15 +98,18 @@ class Optimizer:
             "square": self._square,
             "updates": self._updates,
             "skipped_in_a_row": self.skipped_in_a_row,
+            **({"loss_scale": self.loss_scale} if self._scales_loss else {}),
         }
 
     def update(self, rate_factor: float, workers: Workers) -> None:
         """Apply `self.gradient`, and overwrite it. If it is not finite, nothing changes."""
-        config, norm = self._config, torch.dot(self.gradient, self.gradient).sqrt()
+        config, norm = self._config, torch.dot(self.gradient, self.gradient).sqrt() / self.loss_scale
         is_finite = norm.isfinite().float()  # 1 or 0, used as a factor
-        clip = (config.clip_norm / (norm + 1e-6)).clamp(max=1).nan_to_num(0)
+        clip = (config.clip_norm / (norm + 1e-6)).clamp(max=1).nan_to_num(0) / self.loss_scale
         self._updates += is_finite
         self.skipped_in_a_row.add_(1).mul_(1 - is_finite)
+        if self._scales_loss:  # an overflow quarters the scale, and it creeps back up
+            self.loss_scale *= is_finite * 2 ** (1 / LOSS_SCALE_DOUBLING) + (1 - is_finite) / 4
 
         rate = is_finite * rate_factor
         adam = partial(self._adam, rate * config.learning_rate, clip, is_finite)

@@ -4,10 +4,10 @@ import copy
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from mt_cli.bundle import Bundle
@@ -35,21 +35,29 @@ class Objective(nn.Module):
         self.model, self.smoothing = model, smoothing
 
     def forward(self, batch: Batch) -> Tensor:
-        model = self.model
-        source, target = (PackedTokens(*map(self._tensor, side)) for side in (batch.source, batch.target))
-        decoded = model(source, target)
+        model, device = self.model, self.model.source_embedding.device
+        sampled = [batch.candidates.rows] if batch.candidates else []
+        labels, *tensors = _on_device([batch.labels, *batch.source, *batch.target, *sampled], device)
+        decoded = model(PackedTokens(*tensors[:5]), PackedTokens(*tensors[5:10]))
         bias: Tensor | None = model.output_bias
         weight, sample_weights = model.output_weight, None
         if batch.candidates:  # a sampled softmax scores only these rows of the output layer
-            rows, sample_weights = self._tensor(batch.candidates.rows), self._tensor(batch.candidates.sample_weights)
-            weight, bias = weight.index_select(0, rows), None if bias is None else bias.index_select(0, rows)
-        return summed_loss(decoded, weight, bias, self._tensor(batch.labels), self.smoothing, sample_weights)
+            rows, [sample_weights] = tensors[10], _on_device([batch.candidates.sample_weights], device)
+            weight, bias = (
+                model.output_table.index_select(0, rows),
+                None if bias is None else bias.index_select(0, rows),
+            )
+        return summed_loss(decoded, weight, bias, labels, self.smoothing, sample_weights)
 
-    def _tensor(self, array: ArrayLike) -> Tensor:
-        tensor, device = torch.as_tensor(array), self.model.source_embedding.device
-        if device.type == "cuda" and tensor.is_cpu:  # from pinned memory the copy does not wait for the GPU
-            return tensor.pin_memory().to(device, non_blocking=True)
-        return tensor.to(device)
+
+def _on_device(arrays: Sequence[NDArray[Any]], device: torch.device) -> list[Tensor]:
+    """Arrays of one type, in one copy, since each copy to a GPU may wait for it."""
+    tensors = list(map(torch.from_numpy, arrays))
+    if device.type == "cpu":
+        return tensors
+    flat = torch.cat([tensor.flatten() for tensor in tensors])
+    is_cuda = device.type == "cuda"  # from pinned memory the copy does not wait
+    return views((flat.pin_memory() if is_cuda else flat).to(device, non_blocking=is_cuda), tensors)
 
 
 class TrainStep:
@@ -84,7 +92,7 @@ class TrainStep:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         for name, tensor in self.optimizer.state().items():
-            tensor.copy_(state[name])
+            tensor.copy_(state.get(name, tensor))  # a run may resume on a GPU with another precision
         self._working_weights.copy_(self.optimizer.weights)
 
     def backward(self, batches: Sequence[Batch], global_tokens: int, seed: int = 0) -> Tensor:
@@ -98,7 +106,7 @@ class TrainStep:
                 self._gradients[worker].zero_()
             for index, batch in enumerate(own):
                 loss = self._forward(batch)
-                gradients = torch.autograd.grad(loss / global_tokens, self._parameters)
+                gradients = torch.autograd.grad(loss * (self.optimizer.loss_scale / global_tokens), self._parameters)
                 for view, gradient in zip(self._gradient_views[worker], gradients, strict=True):
                     (view.add_ if index else view.copy_)(gradient)
                 total += loss.detach()
@@ -138,9 +146,8 @@ def _freeze_if_zero(model: Transformer, start_id: int) -> None:
         gradient[start_id] = 0
         return gradient
 
-    table = model.source_embedding if model.own_target_embedding is None else model.own_target_embedding
-    if not table[start_id].any():
-        table.register_hook(without_row)
+    if not model.target_table[start_id].any():
+        model.target_table.register_hook(without_row)
 
 
 class Validation(NamedTuple):
@@ -158,12 +165,12 @@ class Validator:
         pairs = TokenizedPairs(*flattened(fitting.values()))
         plan = epoch_batches(pairs, min(bundle.config.train.batch_tokens, 2048), 0, 0) if len(pairs) else []
         self._batches = [pack(*pairs.take(indices), bundle.vocabulary.target.start) for indices in plan]
-        self._tokens = max(1, pairs.target_tokens)
+        self.tokens = max(1, pairs.target_tokens)
 
-    def __call__(self, model: Transformer) -> Validation:
+    def __call__(self, model: Transformer, workers: Workers) -> Validation:
         objective = Objective(model, smoothing=0.0).eval()
-        with torch.no_grad():
-            loss = sum(float(objective(batch)) for batch in self._batches) / self._tokens
+        losses = workers.run([partial(torch.no_grad()(objective.forward), batch) for batch in self._batches])
+        loss = sum(map(float, losses)) / self.tokens
         return Validation(
             loss, *greedy_bleu(self._bundle, TorchEngine(model, self._bundle.vocabulary.target), self.dev)
         )

@@ -73,7 +73,8 @@ def train(settings: Settings, out: Path | None, overwrite: bool, start_time: flo
                     time.perf_counter() - preparing_began
                 )  # on resume, preparing does not count against --time
             else:
-                speed = sizing.machine_speed(device, dtype, dist.world_size)
+                is_timed = not config.train.steps or device.type == "cuda"
+                speed = sizing.measure_speed(config.train, device, dtype, dist.world_size) if is_timed else None
                 sized = initializer.defaults(sizing.size_run(config, settings, data, speed, start_time), config)
                 new = RunRecord.new(settings, sized, data_id, initializer.checksum)
                 record = dist.run_on_main(lambda: run.begin(new))
@@ -98,10 +99,10 @@ def _fit(
     bundle = Bundle(run.model_folder, config, data.vocabulary)
     torch.manual_seed(config.train.seed)
     is_tied = config.train.lexicon_tying and config.tokenizer.shared
-    tying = LexiconTying(data.vocabulary, device) if is_tied else None
+    tying = LexiconTying(data.vocabulary, data.pairs, device) if is_tied else None
     model = initializer.model(bundle, device, tying)
     train_step = TrainStep(model, config.train, dtype, dist, data.vocabulary.target.start, tying, workers)
-    loader = BatchLoader(data.pairs, data.vocabulary, config, dist)
+    loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type == "mps")
     progress, checkpoint_tensors = dist.run_on_main(run.load_checkpoint)
     if checkpoint_tensors:
         train_step.restore(checkpoint_tensors)
@@ -129,7 +130,7 @@ def _fit(
 
     # 5. Export the best model for fast translation, and mark the run as finished.
     release_freed_memory()
-    export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu)
+    export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu, loop.progress.best_bleu)
     loop.progress.seconds = loop.seconds
     run.finish(msgspec.structs.replace(record, finished=loop.progress))
     report.print_summary(run.home, loop.progress)

@@ -58,9 +58,9 @@ def open_engine(bundle: Bundle, name: EngineName) -> Engine:
         raise UserError(f"No engine {name!r}. Choose from: {', '.join(get_args(EngineName))}.")
     if name != "torch":
         if export := ExportRecord.current(bundle.folder):
-            from mt_cli.engines.ct2 import Ct2Engine
+            from mt_cli.engines.ct2 import open_ct2
 
-            return Ct2Engine(bundle.folder / EXPORT_FOLDER, bundle.vocabulary, export.compute_type)
+            return open_ct2(bundle.folder / EXPORT_FOLDER, bundle.vocabulary, export.compute_type, gpu=True)
         state = "out of date or damaged" if (bundle.folder / EXPORT_FOLDER).exists() else "missing"
         problem = f"The CTranslate2 export of {bundle.folder} is {state}"
         advice = f"`mt export --model {shell_quoted(bundle.folder)}` makes it, or says why it cannot"

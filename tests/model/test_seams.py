@@ -122,7 +122,7 @@ def test_a_large_linear_layer_equals_torchs(inputs, outputs, monkeypatch):
 
 def test_linear_layers_still_work_if_torch_drops_its_private_operator(monkeypatch):
     monkeypatch.setattr(torch.ops, "mkldnn", object())
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "AMD"})
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"cpu_name": "AMD", "avx512_f": True})
     x, weight = torch.randn(256, 128), torch.randn(256, 128)
     assert_close(runpy.run_path(kernels.__file__)["linear"](x, weight, None), x @ weight.T)
 

@@ -1,11 +1,15 @@
+import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mt_cli.config import TrainConfig
 from mt_cli.config.loading import build_config, flatten, load_settings
 from mt_cli.training import sizing
 
 tokens = st.integers(2, 9).flatmap(lambda digits: st.integers(10 ** (digits - 1), 10**digits))
-speeds = st.sampled_from([3e10, 1e11, 4e11, 3e13])
+SLOW, FAST, GPU = sizing.Speed(3e10, 3e-3), sizing.Speed(4e11, 2e-3), sizing.Speed(1e14, 2e-3, is_cuda=True)
+speeds = st.sampled_from([SLOW, sizing.Speed(1e11, 2e-3), FAST, GPU])
 seconds = st.sampled_from([1, 30, 300, 3600, 86400])
 
 
@@ -31,9 +35,28 @@ def test_what_the_user_sets_stays_and_the_rest_fits_it(target_tokens, speed, set
 
 
 def test_a_run_of_steps_is_the_same_on_any_cpu():
-    assert sized({"train.steps": 5000}, 10**6, 3e10) == sized({"train.steps": 5000}, 10**6, 4e11)
+    assert sized({"train.steps": 5000}, 10**6, SLOW) == sized({"train.steps": 5000}, 10**6, None)
 
 
 def test_the_papers_model_is_not_resized():
     settings = load_settings("paper.yaml", [], {})
-    assert sized(settings, 10**4, 1e11).model == build_config(settings).model
+    assert sized(settings, 10**4, FAST).model == build_config(settings).model
+
+
+def test_a_gpu_gets_larger_batches_and_more_gpus_get_larger_still():
+    one_cpu, one_gpu, eight = (
+        sized({"train.time": 600, "model.width": 256}, 10**8, speed).train.batch_tokens
+        for speed in (FAST, GPU, GPU._replace(processes=8))
+    )
+    assert one_cpu < one_gpu and eight > 6 * one_gpu
+
+
+@pytest.mark.parametrize("flops", [1e11, 5e13])
+def test_the_probe_finds_the_speed_of_a_simulated_device(monkeypatch, flops):
+    def step_seconds(shape, tokens, *_):
+        weights = 16 * shape.width**2 + 4 * shape.width * shape.width + shape.width * sizing.PROBE_OUTPUTS
+        return 0.004 + 6 * weights * tokens / flops
+
+    monkeypatch.setattr(sizing, "_step_seconds", step_seconds)
+    speed = sizing.measure_speed(TrainConfig(), torch.device("cpu"), torch.float32, 1)
+    assert (speed.flops, speed.layer_seconds) == pytest.approx((flops, 0.002), rel=0.02)

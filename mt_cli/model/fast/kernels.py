@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-# For float32 torch calls MKL, which runs at half speed on AMD's processors. oneDNN does not, but its operator is
-# private to torch, so it is used only while it exists.
+# For float32 torch calls MKL, which does not use AVX-512 on AMD's processors, and so runs at half speed on those that
+# have it. oneDNN does, but its operator is private to torch, so it is used only while it exists.
 HAS_ONEDNN_LINEAR = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-_USE_ONEDNN = HAS_ONEDNN_LINEAR and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+_CPU = torch.cpu.get_capabilities()
+_USE_ONEDNN = HAS_ONEDNN_LINEAR and "AMD" in _CPU.get("cpu_name", "") and _CPU.get("avx512_f", False)
 _ONEDNN_MIN_PRODUCTS = 1 << 22  # below this, setting oneDNN up costs more than it saves
 
 

@@ -23,6 +23,7 @@ PackedSide = tuple[Ints, Ints, Ints, Ints, Ints]  # the fields of `PackedTokens`
 # Matrix kernels are compiled for each new shape, so sizes are rounded up to keep the shapes few.
 TOKEN_MULTIPLE, ROW_MULTIPLE = 32, 2
 LENGTH_MULTIPLE = 32  # a softmax over part of a vector register is several times slower
+COARSE_SIZES = 8  # in each doubling, for Apple's MPS, which keeps a graph for every shape that it has seen
 
 
 @dataclass
@@ -106,19 +107,24 @@ class Batch(NamedTuple):
     candidates: Candidates | None
 
 
-def pack(source: Sentences, target: Sentences, start_id: int, candidates: Candidates | None = None) -> Batch:
+def pack(
+    source: Sentences, target: Sentences, start_id: int, candidates: Candidates | None = None, coarse: bool = False
+) -> Batch:
     lengths = np.stack((source.lengths, target.lengths), axis=1)  # [pairs, 2]
-    row_length = _round_up(int(lengths.max()), LENGTH_MULTIPLE)
+    row_length = _round_up(int(lengths.max()), LENGTH_MULTIPLE, coarse)
     places = _fill_rows(lengths, row_length)
     rows = places[:, 0]
-    grid = (_round_up(int(rows.max()) + 2, ROW_MULTIPLE), row_length)  # the last row is all padding
+    grid = (_round_up(int(rows.max()) + 2, ROW_MULTIPLE, coarse), row_length)  # the last row is all padding
+
+    # At least one filler token, for the grid's padding to point at.
+    source_size, target_size = (_round_up(len(side.ids) + 1, TOKEN_MULTIPLE, coarse) for side in (source, target))
 
     shifted = np.roll(target.ids, 1)
     shifted[target.starts] = start_id
     return Batch(
-        _pack_side(source, rows * row_length + places[:, 1], grid),
-        _pack_side(Sentences(shifted, target.lengths), rows * row_length + places[:, 2], grid),
-        _with_fillers(candidates.rows.searchsorted(target.ids) if candidates else target.ids, IGNORED),
+        _pack_side(source, rows * row_length + places[:, 1], grid, source_size),
+        _pack_side(Sentences(shifted, target.lengths), rows * row_length + places[:, 2], grid, target_size),
+        _with_fillers(candidates.rows.searchsorted(target.ids) if candidates else target.ids, IGNORED, target_size),
         len(target.ids),
         candidates,
     )
@@ -148,21 +154,22 @@ def _fill_rows(lengths: Ints, capacity: int) -> Ints:
     return np.array(places)
 
 
-def _pack_side(side: Sentences, first_slots: Ints, grid: tuple[int, int]) -> PackedSide:
+def _pack_side(side: Sentences, first_slots: Ints, grid: tuple[int, int], size: int) -> PackedSide:
     positions = side.positions
     slots = np.repeat(first_slots, side.lengths) + positions
     first_filler, last_slot = len(slots), grid[0] * grid[1] - 1
     sentences, token_in_slot = np.zeros(grid, np.int64), np.full(grid, first_filler)
     sentences.flat[slots] = np.repeat(np.arange(len(side.lengths)) + 1, side.lengths)
     token_in_slot.flat[slots] = np.arange(len(slots))
-    ids, positions = _with_fillers(side.ids, 0), _with_fillers(positions, 0)
-    return ids, positions, sentences, token_in_slot, _with_fillers(slots, last_slot)
+    ids, positions = _with_fillers(side.ids, 0, size), _with_fillers(positions, 0, size)
+    return ids, positions, sentences, token_in_slot, _with_fillers(slots, last_slot, size)
 
 
-def _with_fillers(values: Ints, filler: int) -> Ints:
-    """At least one, for the grid's padding to point at."""
-    return np.append(values, [filler] * (_round_up(len(values) + 1, TOKEN_MULTIPLE) - len(values)))
+def _with_fillers(values: Ints, filler: int, size: int) -> Ints:
+    return np.append(values, [filler] * (size - len(values)))
 
 
-def _round_up(number: int, multiple: int) -> int:
+def _round_up(number: int, multiple: int, coarse: bool) -> int:
+    if coarse:
+        multiple = max(multiple, 2 ** (number.bit_length() - 1) // COARSE_SIZES)
     return -(-number // multiple) * multiple

@@ -25,7 +25,7 @@ class SymbolCodec:
     """For models that mt has taught to carry reserved symbols through a translation."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._source, self._target, self._spell = vocabulary.source, vocabulary.target, vocabulary.spell
+        self._source, self._target, self._spell = vocabulary.source, vocabulary.target, vocabulary.speller.encode
         self._as_source = dict(zip(self._target.symbols.ids, self._source.symbols.ids, strict=True))
 
     def encode(self, text: str, copied: Sequence[tuple[int, int]] = (), attempt: int = 0) -> list[int] | None:
