@@ -9,6 +9,7 @@ from benchmarks import corpus, faithfulness, marian, pipeline, quality, serving,
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command("quality")(quality.command)
 app.command("throughput")(throughput.command)
+app.command("default-shape")(throughput.default_shape)
 app.command("translation")(translation.command)
 for command in (pipeline.robustness, pipeline.overhead, pipeline.documents, corpus.misalignment, corpus.large_corpus):
     app.command()(command)

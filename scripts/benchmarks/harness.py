@@ -1,7 +1,9 @@
 """What all benchmarks share: a corpus, timed processes and a table."""
 
+import compileall
 import gzip
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,12 +13,14 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-MT = (sys.executable, "-m", "mt_cli")
+MT = (sys.executable, "-P", "-m", "mt_cli")  # -P: the working directory must not hide a baseline
 DEFAULT_WORK = Path("runs/benchmark")
 
 CorpusFolder = Annotated[Path, typer.Argument(metavar="CORPUS", exists=True, file_okay=False, resolve_path=True)]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", exists=True, resolve_path=True)]
 Work = Annotated[Path, typer.Option(resolve_path=True, help="For models, logs and the peers' environments.")]
+
+Baseline = Annotated[str, typer.Option(metavar="COMMIT", help="Also run this commit of mt.")]
 
 
 class Corpus(NamedTuple):
@@ -68,6 +72,18 @@ def wait_for(process: subprocess.Popen[bytes], output: str = "") -> float:
     if process.returncode:
         sys.exit(f"{process.args!r} failed:\n{output[-3000:]}")
     return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def versions_of_mt(baseline: str, work: Path) -> dict[str, dict[str, str]]:
+    """The name of each version to run, and the environment that selects it."""
+    if not baseline:
+        return {"mt": {}}
+    archive = work / f"mt-{baseline}.zip"
+    work.mkdir(parents=True, exist_ok=True)
+    timed("git", "archive", "--output", archive, baseline, cwd=Path(__file__).parents[2])
+    shutil.unpack_archive(archive, folder := work / archive.stem)
+    compileall.compile_dir(folder / "mt_cli", quiet=1)
+    return {"mt": {}, f"mt at {baseline}": {"PYTHONPATH": str(folder)}}
 
 
 def best_of(repeats: int, *command: object) -> Timed:

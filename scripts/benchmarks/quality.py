@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.harness import DEFAULT_WORK, MT, Corpus, CorpusFolder, Work, header, row, timed
+from benchmarks.harness import (
+    DEFAULT_WORK,
+    MT,
+    Baseline,
+    Corpus,
+    CorpusFolder,
+    Work,
+    header,
+    row,
+    timed,
+    versions_of_mt,
+)
 from benchmarks.peers import Eole, Marian
 
 Curve = list[tuple[float, float]]  # seconds and BLEU
@@ -23,6 +34,9 @@ def command(
     times: Annotated[str, typer.Option(help="Our budgets. Each is a run of its own.")] = "25s,45s,2m,5m",
     eole_steps: Annotated[int, typer.Option(help="0 leaves Eole out.")] = 3200,
     marian_steps: Annotated[int, typer.Option(help="0 leaves Marian out.")] = 2700,
+    baseline: Baseline = "",
+    baseline_times: Annotated[str, typer.Option(help="Its budgets. Default: ours.")] = "",
+    seed: int = 1,
     peer_vocabulary: int = 4000,
     plot: Annotated[Path | None, typer.Option(help="Draw the curves into this image.")] = None,
     work: Work = DEFAULT_WORK,
@@ -30,7 +44,10 @@ def command(
     """BLEU at beam 5 against training time, with our defaults."""
     corpus = Corpus(folder)
     header("System", "Seconds", "BLEU", "Peak MB")
-    ours = [_ours(corpus, budget, work) for budget in times.split(",") if budget]
+    versions = {}
+    for name, environment in versions_of_mt(baseline, work).items():
+        budgets = filter(None, (times if name == "mt" else baseline_times or times).split(","))
+        versions[name] = [_ours(corpus, name, environment, budget, seed, work) for budget in budgets]
     peers = {}
     if marian_steps:
         peers["Marian"] = _marian(Marian(corpus, work, peer_vocabulary), marian_steps)
@@ -38,20 +55,23 @@ def command(
         peers["Eole"] = _eole(Eole(corpus, work, peer_vocabulary), eole_steps)
     for name, theirs in peers.items():
         seconds, best = max(theirs, key=lambda point: point[1])
-        sooner = [seconds / own_seconds for own_seconds, bleu in ours if bleu >= best]
+        sooner = [seconds / own_seconds for own_seconds, bleu in versions["mt"] if bleu >= best]
         verdict = f"reached at least {max(sooner):.1f} times sooner" if sooner else "not reached"
         print(f"\n{name}'s best, {best:.1f} after {seconds:.0f} s, is {verdict}.")
     if plot:
-        _draw({"mt": ours, **peers}, folder.name, plot)
+        _draw(versions | peers, folder.name, plot)
 
 
-def _ours(corpus: Corpus, budget: str, work: Path) -> tuple[float, float]:
-    out = work / f"mt-{corpus.folder.name}-{budget}"
+def _ours(
+    corpus: Corpus, name: str, environment: dict[str, str], budget: str, seed: int, work: Path
+) -> tuple[float, float]:
+    out = work / f"{name.replace(' ', '-')}-{corpus.folder.name}-{budget}-{seed}"
+    options = ("--time", budget, "--seed", seed, "--out", out)
     with tempfile.TemporaryDirectory() as empty_cache:  # reading, cleaning and tokenising are timed too
-        run = timed(*MT, "train", *corpus.train_options(), "--time", budget, "--out", out, MT_CACHE=empty_cache)
-    scored = timed(*MT, "eval", "--model", out, "--bleu", "--json").output
+        run = timed(*MT, "train", *corpus.train_options(), *options, cwd=None, MT_CACHE=empty_cache, **environment)
+    scored = timed(*MT, "eval", "--model", out, "--bleu", "--json", cwd=None, **environment).output
     bleu = json.loads(scored.splitlines()[-1])["bleu"]
-    row(f"mt, `--time {budget}`", f"{run.seconds:.1f}", f"{bleu:.1f}", f"{run.megabytes:.0f}")
+    row(f"{name}, `--time {budget}`", f"{run.seconds:.1f}", f"{bleu:.1f}", f"{run.megabytes:.0f}")
     return run.seconds, bleu
 
 
