@@ -7,7 +7,7 @@ import sys
 import typer
 
 from mt_cli.cli import evaluate, train, translate
-from mt_cli.errors import UserError
+from mt_cli.errors import UserError, describe
 from mt_cli.io.console import note
 
 app = typer.Typer(
@@ -38,6 +38,5 @@ def main() -> None:
     except BrokenPipeError:  # `| head`: leave quietly, and keep Python's last flush quiet too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (UserError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
-        note(f"error: {named or error}")
+        note(f"error: {describe(error)}")
         sys.exit(1)

@@ -9,8 +9,8 @@ from mt_cli.errors import UserError
 from mt_cli.io.files import refuse_read_only
 
 
-def output_file(help: str) -> Any:
-    return typer.Option(metavar="FILE", callback=_writable, help=help)
+def output_file(help: str, metavar: str = "FILE") -> Any:
+    return typer.Option(metavar=metavar, callback=_writable, help=help)
 
 
 def _writable(path: Path | None) -> Path | None:

@@ -19,6 +19,7 @@ from mt_cli.io.files import atomic_write, refuse_read_only
 
 if TYPE_CHECKING:
     from mt_cli.io.input_file import InputFile
+    from mt_cli.translate.document import TranslatedDocument
     from mt_cli.translate.translator import Translation
 
 
@@ -30,9 +31,9 @@ def translate_command(
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")] = None,
     model: options.Model = None,
     input_path: Annotated[
-        Path | None, typer.Option("--input", metavar="FILE", help="Plain text, or a .po, .srt or .md file.")
+        Path | None, typer.Option("--input", metavar="PATH", help="Plain text, a document, or a folder of them.")
     ] = None,
-    output: Annotated[Path | None, options.output_file("Default: standard output.")] = None,
+    output: Annotated[Path | None, options.output_file("A file or a folder. Default: standard output.", "PATH")] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Replace the input with its translation.")] = False,
     as_text: Annotated[bool, typer.Option("--as-text", help="Read any format as plain lines.")] = False,
     encoding: options.Encoding = None,
@@ -45,6 +46,7 @@ def translate_command(
 ) -> None:
     """Translate text, a file or standard input. One line in gives one line out."""
     from mt_cli.bundle import is_unfinished
+    from mt_cli.io.encoding import TextStyle
     from mt_cli.translate.loading import named_model
     from mt_cli.translate.placeholders.glossary import Glossary
     from mt_cli.translate.translator import Translator, translate_stream
@@ -55,10 +57,18 @@ def translate_command(
         raise UserError("--in-place needs --input, and goes with none of --output, --json and --nbest.")
     if encoding and not input_path and not glossary:
         raise UserError("--encoding is for --input and --glossary. Standard input must be UTF-8.")
+    folder = input_path if input_path and input_path.is_dir() else None
+    if folder and (not output or output.is_file() or output.resolve() == folder.resolve()):
+        raise UserError(f"{folder} is a folder. Give another folder as --output, which gets the same file names.")
+    if input_path and output and not folder and output.is_dir():
+        refuse_read_only(output := output / input_path.name)
     _refuse_to_overwrite(output, input_path, glossary, reads_stdin=not texts and not input_path)
-    file, is_document = _open(input_path, encoding, in_place, as_text) if input_path else (None, False)
-    if is_document and nbest > 1:
-        raise UserError(f"{file} has room for one translation of each passage. Leave out --nbest.")
+    file, is_document = _open(input_path, encoding, in_place, as_text) if input_path and not folder else (None, False)
+    if (is_document or folder) and nbest > 1:
+        raise UserError(f"{input_path} has room for one translation of each passage. Leave out --nbest.")
+    is_binary = is_document and file and file.unpacked_name.suffix == ".docx"
+    if is_binary and not (output or in_place or as_json) and sys.stdout.isatty():
+        raise UserError(f"{file} cannot be shown on a terminal. Give --output.")
     translator = Translator.load(model, engine, rerank=not no_rerank)
     if in_place and not named_model(model) and is_unfinished(translator.bundle.folder):
         raise UserError(f"{input_path} would be replaced by an unfinished model's text. Give --output, or --model.")
@@ -69,27 +79,37 @@ def translate_command(
     warnings = WarningPrinter(
         translator.bundle.config.note, len(texts) == 1 if texts else not file and sys.stdin.isatty()
     )
+    if folder and output:
+        from mt_cli.translate.folder import FolderJob, settings_digest
+
+        job = FolderJob(folder, output, settings_digest(translator, beam, glossary), encoding, as_text)
+        for name, document in job.run(translator, beam):
+            _report(document, warnings, name, to_json=as_json)
+        warnings.summarise()
+        note(job.summary())
+        raise typer.Exit(1 if job.counts["failed"] else 0)
+
     output = input_path if in_place else output
     with atomic_write(output) if output else nullcontext(_standard_output()) as destination:
         if file and is_document:
             from mt_cli.translate.document import translate_file
 
             document = translate_file(translator, file, beam, show_progress=True)
-            records = b"".join(_as_json(*passage) for passage in document.passages) if as_json else b""
-            if as_json and output:  # the file gets the document, and standard output says what to review
-                _write(_standard_output(), records)
-            _write(destination, records if as_json and not output else document.content)
-            for passage in document.passages:
-                warnings.add(*passage)
+            if output or not as_json:  # with both, the file gets the document, and standard output what to review
+                _write(destination, document.content)
+            _report(document, warnings, None, to_json=as_json)
         else:
             if texts:
                 chunks: Iterable[list[Translation]] = [translator.translate(texts, beam, nbest)]
             else:
                 chunks = translate_stream(translator, _read_chunks(file), beam, nbest)
-            line_numbers = count(1)
+            line_numbers, style = count(1), TextStyle()
+            if file and output and not as_json and file.path.is_file():  # a pipe cannot be read twice
+                style = TextStyle.of_file(file)
+                _write(destination, style.bom.encode())
             for chunk in chunks:
                 results = [(next(line_numbers), result) for result in chunk]
-                lines = (_as_json(*one) if as_json else _as_line(one[1], nbest) for one in results)
+                lines = (_as_json(*one) if as_json else _as_line(one[1], nbest, style.line_end) for one in results)
                 _write(destination, b"".join(lines))
                 destination.flush()
                 for line, result in results:
@@ -165,21 +185,33 @@ def _read_chunks(file: "InputFile | None") -> Iterable[list[str]]:
 
 
 def _write(destination: "IO[bytes] | codecs.StreamRecoder", content: bytes) -> None:
-    destination.write(escape_controls(content.decode()).encode() if destination.isatty() else content)
+    destination.write(escape_controls(content.decode(errors="replace")).encode() if destination.isatty() else content)
 
 
-def _as_line(result: "Translation", nbest: int) -> bytes:
+def _report(document: "TranslatedDocument", warnings: "WarningPrinter", name: str | None, to_json: bool) -> None:
+    """`name` is that of a file in a folder."""
+    place = {"file": name} if name else {}
+    if to_json:
+        records = (_as_json(passage.line, result, key=passage.key, **place) for passage, result in document.passages)
+        _write(_standard_output(), b"".join(records))
+    for message in document.notes:
+        note(f"{name}: {message}" if name else message[0].upper() + message[1:])
+    for passage, result in document.passages:
+        warnings.add(passage.line, result, name)
+
+
+def _as_line(result: "Translation", nbest: int, line_end: str) -> bytes:
     if nbest == 1:
-        return result.text.encode() + b"\n"
-    return "\t".join(one.text.replace("\t", r"\t") for one in result.nbest).encode() + b"\n"  # tabs part the columns
+        return (result.text + line_end).encode()
+    return ("\t".join(one.text.replace("\t", r"\t") for one in result.nbest) + line_end).encode()  # tabs part columns
 
 
-def _as_json(line: int, result: "Translation") -> bytes:
+def _as_json(line: int, result: "Translation", **more: str) -> bytes:
     import msgspec
 
     nbest = [alternative._asdict() for alternative in result.nbest]
     checks = [check._asdict() for check in result.checks]
-    return msgspec.json.encode(result._asdict() | {"nbest": nbest, "checks": checks, "line": line}) + b"\n"
+    return msgspec.json.encode(result._asdict() | {"nbest": nbest, "checks": checks, "line": line} | more) + b"\n"
 
 
 class WarningPrinter:
@@ -192,7 +224,7 @@ class WarningPrinter:
         self._unknown: Counter[str] = Counter()
         self._lines_with_unknown = 0
 
-    def add(self, line: int, result: "Translation") -> None:
+    def add(self, line: int, result: "Translation", file: str | None = None) -> None:
         for check in result.checks:
             if self._interactive:
                 warn(check.message)
@@ -206,7 +238,7 @@ class WarningPrinter:
             else:
                 self._count += 1
                 if self._count <= MAX_SHOWN:
-                    warn(f"line {line}: {check.message}")
+                    warn(f"{f'{file}, ' if file else ''}line {line}: {check.message}")
 
     def summarise(self) -> None:
         from mt_cli.translate.checks import Check, Code

@@ -8,69 +8,78 @@ from pathlib import Path
 
 import polib
 
-from mt_cli.documents import Document, Passage, spliced
+from mt_cli.documents import Document, Passage, Target
+from mt_cli.documents.messages import with_percents_doubled
+from mt_cli.documents.po_message import Message, Mnemonics
+from mt_cli.documents.source import Edit, Source
 from mt_cli.errors import UserError
-from mt_cli.io.encoding import whole_text
 from mt_cli.io.input_file import InputFile
-from mt_cli.text.chinese import HANZI
 
-Changes = dict[tuple[int, int], list[str]]
+Changes = dict[tuple[int, int], list[str]]  # new lines, by the range of lines that they replace
 
 MAX_PLURAL_FORMS = 6  # Arabic's
 _PLURAL_RULES = {"zh": "nplurals=1; plural=0;", "en": "nplurals=2; plural=(n != 1);"}
-
-_PROMPT = re.compile(r"\s*(?:>>>|\$|\.\.\.(?= .*\n)) ")
-_LINE_OF_CODE = re.compile(
-    r"\s*+(?:#|(?:import|from|raise|return|pass|def|class)\b(?!.*[a-z]{2} [a-z]+ [a-z]+ [a-z]+)"
-    r"|(?:if|elif|else|for|while|try|except|finally|with)\b.*:$|[\w.\[\]]++ [-+]?= |[\w.]++\(.*[(),;:]$|[)\]}]|.*[{;]$)"
-)
-_ACCESS_KEY = re.compile(r"(?<!&)&(?![A-Za-z]\w*;)([A-Za-z])")
-_TRAILING_MARKS = re.compile(r"(?:\.\.\.|[…：:]{1,2})?\Z")
-_MAX_MENU_ITEM = 60  # characters
+_PRINTF_FLAGS = {"c-format", "python-format", "php-format", "perl-format", "objc-format", "java-printf-format"}
+# These ask the translator for a name or a setting.
+_NOT_MESSAGES = re.compile("translator[-_]credits|default:LTR")
+_CREDITS_CONTEXTS = ("NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
+_ESCAPED_BYTES = re.compile(r"\\\\|((?:\\(?:[0-3]?[0-7]{1,2}|x[0-9a-fA-F]{1,2}|a))+)")
 
 
-def parse(file: InputFile, language: str) -> Document:
-    text = whole_text(file)
-    lines, po = text.split("\n") if text else [], read_po(text, str(file))
-    header = _new_header(po, language, str(file))
-    forms = _plural_forms(header)
+def parse(file: InputFile, target: Target) -> Document:
+    source = Source.read(file)
+    lines, po = source.text.split("\n"), read_po(source.text, str(file))
+    entries = [entry for entry in po if entry.msgid and not entry.obsolete]
+    is_copy = _is_in_source_language(po.metadata.get("Language", ""), entries, target, str(file))
+    header = _new_header(po, target, is_copy)
+    forms, mnemonics = _plural_forms(header), Mnemonics([entry.msgid for entry in entries])
     starts = [index for index, line in enumerate(lines) if re.match(r"\s*msgid\b", line)]
-    empty = {
-        starts[bisect_left(starts, (entry.linenum or 1) - 1)]: entry
-        for entry in po
-        if entry.msgid and not (entry.obsolete or entry.msgstr or any(entry.msgstr_plural.values()))
+    wanted = {
+        starts[bisect_left(starts, (entry.linenum or 1) - 1)]: (
+            entry,
+            [Message(text, mnemonics) for text in _source_texts(entry, forms, is_copy)],
+        )
+        for entry in entries
+        if (is_copy or entry.fuzzy or not _translations(entry))
+        and not (_NOT_MESSAGES.fullmatch(entry.msgid) or entry.msgctxt in _CREDITS_CONTEXTS)
     }
     passages = [
-        Passage(start + 1, _for_translation(message))
-        for start, entry in empty.items()
-        for message in _messages(entry, forms)
+        Passage(start + 1, message.text, entry.msgctxt or "")
+        for start, (entry, messages) in wanted.items()
+        for message in messages
     ]
 
-    def render(texts: Sequence[str]) -> str:
-        changes, remaining, added_header = Changes(), iter(texts), ""
-        if header != po.metadata:
-            fields = _field("msgstr", "".join(f"{name}: {value}\n" for name, value in header.items()))
-            if (start := next((start for start in starts if _is_header(lines, start)), None)) is None:
-                added_header = spliced(['msgid ""', *fields, ""], {})
-            else:
-                changes[_translation_lines(lines, start)] = fields
-        for start, entry in empty.items():
+    def render(texts: Sequence[str]) -> bytes:
+        changes, remaining = Changes(), iter(texts)
+        for start, (entry, messages) in wanted.items():
             new = []
-            for form, message in enumerate(_messages(entry, forms)):
+            for form, message in enumerate(messages):
+                text = message.write(next(remaining))
                 name = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
-                new += _field(name, _as_translation(next(remaining), message, entry.flags))
+                new += _field(name, with_percents_doubled(text) if _PRINTF_FLAGS.intersection(entry.flags) else text)
             changes[_translation_lines(lines, start)] = new
             if not entry.fuzzy:
                 changes |= _marked_fuzzy(lines, start)
-        return added_header + spliced(lines, changes)
+        if header != po.metadata:
+            fields = _field("msgstr", "".join(f"{name}: {value}\n" for name, value in header.items()))
+            if (header_start := next((start for start in starts if _is_header(lines, start)), None)) is None:
+                changes[0, 0] = ['msgid ""', *fields, "", *changes.get((0, 0), [])]
+            else:
+                changes[_translation_lines(lines, header_start)] = fields
+        offsets = [0, *(match.end() for match in re.finditer("\n", source.text)), len(source.text)]
+        return source.edited(
+            Edit(offsets[first], offsets[end], "\n".join(new) + "\n") for (first, end), new in changes.items()
+        )
 
-    return Document(passages, render)
+    stale = sum(entry.fuzzy and bool(_translations(entry)) for entry, _ in wanted.values())
+    notes = [f"fuzzy entries were translated again, and are still fuzzy: {stale:,}."] if stale else []
+    return Document(passages, render, _has_same_ends, notes)
 
 
 def read_po(text: str, name: str) -> polib.POFile:
     with tempfile.TemporaryDirectory() as folder:  # given a string, polib would end lines at U+2028
         copy = Path(folder, "copy.po")
-        copy.write_bytes(text.encode())
+        copy.write_bytes(_ESCAPED_BYTES.sub(_unescaped, text).encode())
         try:
             return polib.pofile(str(copy), encoding="utf-8")
         except (OSError, ValueError, LookupError) as error:
@@ -79,16 +88,58 @@ def read_po(text: str, name: str) -> polib.POFile:
             raise UserError(f"{place}: not valid gettext syntax. `msgfmt --check` says more.") from error
 
 
-def _messages(entry: polib.POEntry, forms: int) -> list[str]:
+def _unescaped(match: re.Match[str]) -> str:
+    """polib would read the escapes that it does not know, such as \\033, as a backslash and digits."""
+    if not match[1]:
+        return match[0]
+    escapes = match[1].split("\\")[1:]
+    content = bytes(7 if one == "a" else int(one[1:], 16) if one[0] == "x" else int(one, 8) for one in escapes)
+    try:
+        return polib.escape(content.decode())
+    except UnicodeDecodeError:
+        return polib.escape(content.decode("latin-1"))
+
+
+def _translations(entry: polib.POEntry) -> list[str]:
+    return list(filter(None, [entry.msgstr, *entry.msgstr_plural.values()]))
+
+
+def _is_in_source_language(stated: str, entries: list[polib.POEntry], target: Target, name: str) -> bool:
+    """Whether the msgstr fields hold the source text, as in a project's en.po. Other languages are refused."""
+    filled = [entry for entry in entries if _translations(entry) and not _NOT_MESSAGES.fullmatch(entry.msgid)]
+    are_copies = all({entry.msgid, entry.msgid_plural}.issuperset(_translations(entry)) for entry in filled)
+    if target.is_named_by(stated):  # here a few copies are a translator's choice, as for "OK"
+        return are_copies and len(filled) == len(entries) and not any(entry.fuzzy for entry in entries)
+    if are_copies or stated[:2].lower() == "en":
+        return True
+    if stated:
+        raise UserError(
+            f"{name} holds translations into {stated}, and this model writes {target.locale}. "
+            "Give the template (.pot) instead."
+        )
+    return False
+
+
+def _source_texts(entry: polib.POEntry, forms: int, is_copy: bool) -> list[str]:
     """The source text for each plural form. A single form uses the plural, as the singular may lack the number."""
-    if not entry.msgid_plural:
-        return [entry.msgid]
-    return [entry.msgid] * (forms > 1) + [entry.msgid_plural] * max(forms - 1, 1)
+    # In the source language's own file, a msgid may be only a key.
+    own = _translations(entry) if is_copy and not entry.fuzzy and " " not in entry.msgid else []
+    texts = own or [entry.msgid, entry.msgid_plural or entry.msgid]
+    return [texts[0]] * (forms > 1) + [texts[-1]] * max(forms - 1, 1) if entry.msgid_plural else texts[:1]
+
+
+def _has_same_ends(passage: Passage, translation: str) -> bool:
+    """msgfmt wants a translation to begin and end with a line break only if its message does."""
+    return all((passage.text[end] == "\n") == (translation[end] == "\n") for end in (0, -1))
 
 
 def _field(name: str, text: str) -> list[str]:
-    parts = [f'"{polib.escape(part)}"' for part in re.findall(r"[^\n]*\n|[^\n]+", text)]
+    parts = [f'"{_escaped(part)}"' for part in re.findall(r"[^\n]*\n|[^\n]+", text)]
     return [f"{name} {parts[0]}"] if len(parts) == 1 else [f'{name} ""', *parts]
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]", lambda c: r"\a" if c[0] == "\a" else f"\\{ord(c[0]):03o}", polib.escape(text))
 
 
 def _is_header(lines: list[str], start: int) -> bool:
@@ -123,69 +174,20 @@ def _marked_fuzzy(lines: list[str], start: int) -> Changes:
     return {(place, place): ["#, fuzzy"]}
 
 
-def _new_header(po: polib.POFile, language: str, name: str) -> dict[str, str]:
+def _new_header(po: polib.POFile, target: Target, is_copy: bool) -> dict[str, str]:
     """Return the header for the target language. The input may be a template or the source language's PO file."""
     header = dict(po.metadata)
-    stated = header.get("Language", "").lower()[:2]
-    other_script = stated == language[:2] == "zh" and _is_traditional(header["Language"]) != _is_traditional(language)
-    if (other_script or (stated and stated not in _PLURAL_RULES)) and po.translated_entries():
-        raise UserError(
-            f"{name} holds translations into {header['Language']}, and this model writes {language}. "
-            "Give the template (.pot) instead."
-        )
-    is_new = stated != language[:2] or other_script
-    if is_new:
-        header["Language"] = language
-    has_plurals = any(any(entry.msgstr_plural.values()) for entry in po if not entry.obsolete)
-    if not _plural_forms(header) or (is_new and not has_plurals):
-        header["Plural-Forms"] = _PLURAL_RULES[language[:2]]
+    if is_new := not target.is_named_by(header.get("Language", "")):
+        header["Language"] = target.locale
+    keeps_plurals = not is_copy and any(entry.msgid_plural for entry in po.translated_entries())
+    if not _plural_forms(header) or (is_new and not keeps_plurals):
+        header["Plural-Forms"] = _PLURAL_RULES[target.locale[:2]]
     if not re.search("charset=utf-8", header.get("Content-Type", ""), re.IGNORECASE):
         header["Content-Type"] = "text/plain; charset=UTF-8"
     return header
-
-
-def _is_traditional(locale: str) -> bool:
-    return bool(re.match("zh[-_](?:hant|tw|hk|mo)", locale, re.IGNORECASE))
 
 
 def _plural_forms(header: dict[str, str]) -> int:
     """The number of plural forms that the header states, or 0 if it states none."""
     stated = re.search(rf"nplurals\s*=\s*([1-{MAX_PLURAL_FORMS}])\b", header.get("Plural-Forms", ""))
     return int(stated[1]) if stated else 0
-
-
-def _for_translation(message: str) -> str:
-    if _is_code(message):
-        return ""
-    return _ACCESS_KEY.sub(r"\1", message) if _access_key(message) else message
-
-
-def _as_translation(text: str, message: str, flags: Sequence[str]) -> str:
-    if not text:
-        return message
-    if key := _access_key(message):
-        text = (
-            _TRAILING_MARKS.sub(rf"(&{key.upper()})\g<0>", text, count=1)
-            if text != _for_translation(message)
-            else message
-        )
-    if {"c-format", "python-format"} & set(flags):  # "50 percent" may have become 50%
-        text = re.sub(r"%%|(?<=\d)%(?![!-~])", "%%", text)
-    return text
-
-
-def _access_key(message: str) -> str | None:
-    """Find a menu item's access key: the F of &File, which Chinese writes as 文件(&F)."""
-    is_menu_item = (
-        len(message) <= _MAX_MENU_ITEM and not HANZI.search(message) and not re.search(r"[=`\n]|[A-Z]&[A-Z]", message)
-    )
-    keys = _ACCESS_KEY.findall(message) if is_menu_item else []
-    return keys[0] if len(keys) == 1 else None
-
-
-def _is_code(message: str) -> bool:
-    """Whether the message is a code block, which Sphinx extracts like any other text."""
-    lines = [line for line in message.split("\n") if line.strip()]
-    if _PROMPT.match(message):
-        return True
-    return len(lines) > 1 and 2 * sum(bool(_LINE_OF_CODE.match(line[:200])) for line in lines) > len(lines)

@@ -6,17 +6,38 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import AnyStr
+from typing import AnyStr, NamedTuple
 
 from mt_cli.errors import UserError
-from mt_cli.io.input_file import BLOCK_BYTES, MAX_LINE_CHARACTERS, MAX_UNSTREAMED_BYTES, MEGABYTE, InputFile
+from mt_cli.io.input_file import BLOCK_BYTES, MAX_LINE_CHARACTERS, MEGABYTE, InputFile
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252")
 _NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding with --encoding."
 
-_CHUNK_CHARACTERS = 1 << 18
+CHUNK_CHARACTERS = 1 << 18
 _MAX_STDIN_LINE_MEGABYTES = 16
+
+
+class TextStyle(NamedTuple):
+    """How a text file was saved, which its translation keeps."""
+
+    bom: str = ""
+    line_end: str = "\n"
+
+    @classmethod
+    def of(cls, text: str, has_bom: bool) -> "TextStyle":
+        return cls("\ufeff" * has_bom, max(("\n", "\r\n", "\r"), key=re.findall("\r\n?|\n", text[:BLOCK_BYTES]).count))
+
+    @classmethod
+    def of_file(cls, file: InputFile) -> "TextStyle":
+        """For a file that is read with `text_lines`, in which a lone CR ends no line."""
+        start = re.sub("\r(?!\n)", "", next(text_blocks(file), ""))
+        return cls.of(start, cls.starts_with_bom(next(file.blocks(), b"")))
+
+    @staticmethod
+    def starts_with_bom(content: bytes) -> bool:
+        return content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
 
 
 def text_blocks(file: InputFile) -> Iterator[str]:
@@ -56,17 +77,6 @@ def text_lines(file: InputFile) -> Iterator[str]:
         yield from [line.rstrip("\r") for line in lines]
 
 
-def whole_text(file: InputFile) -> str:
-    """Read the whole file, for parsers that cannot stream. Every line end, including a lone CR, becomes LF."""
-    lines, size = [], 0
-    for line in text_lines(file):
-        lines.append(line)
-        size += len(line.encode()) + 1
-        if size > MAX_UNSTREAMED_BYTES:
-            raise UserError(f"{file} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files.")
-    return "\n".join(lines).replace("\r", "\n")
-
-
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Stream a plain text file or a pipe, blank lines included."""
     return text_lines(InputFile(path, encoding))
@@ -78,7 +88,7 @@ def in_chunks(lines: Iterable[str]) -> Iterator[list[str]]:
     for line in lines:
         chunk.append(line)
         size += len(line) + 1
-        if size >= _CHUNK_CHARACTERS:
+        if size >= CHUNK_CHARACTERS:
             yield chunk
             chunk, size = [], 0
     if chunk:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -18,7 +18,7 @@ from mt_cli.io.files import printable
 MEGABYTE = 1 << 20
 
 MAX_LINE_CHARACTERS = 2_000_000
-MAX_UNSTREAMED_BYTES = 32 * MEGABYTE  # what a parser must hold at once: a PO or SRT file, a JSON object
+MAX_UNSTREAMED_BYTES = 32 * MEGABYTE  # what a parser must hold at once: a document, a JSON object
 
 # Real text compresses to between a third and a thirtieth of its size.
 MAX_UNPACKING_RATIO = 200
@@ -76,6 +76,15 @@ class InputFile:
                 check_unpacked_size(self, packed.bytes_read, unpacked_bytes)
                 yield block
 
+    def in_memory(self) -> "FileInMemory":
+        """Read the whole file, for a parser that cannot stream."""
+        content = bytearray()
+        for block in self.blocks():
+            content += block
+            if len(content) > MAX_UNSTREAMED_BYTES:
+                raise UserError(f"{self} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files.")
+        return FileInMemory(self.path, self.encoding, self.member, self.is_glossary, bytes(content))
+
     def stored_path(self) -> Path:
         """Return the path for a library that seeks in the file, which it cannot do inside an archive."""
         if self.member or self.path.suffix.lower() in COMPRESSED_SUFFIXES:
@@ -103,12 +112,15 @@ def check_unpacked_size(file: InputFile, packed_bytes: int, unpacked_bytes: int)
 def checked_zip(file: InputFile) -> Iterator[zipfile.ZipFile]:
     """Open a zip after checking the sizes in its index. That is enough, as zipfile never unpacks past them."""
     try:
-        archive = zipfile.ZipFile(file.stored_path())
+        if isinstance(file, FileInMemory):
+            archive, size = zipfile.ZipFile(BytesIO(file.content)), len(file.content)
+        else:
+            archive, size = zipfile.ZipFile(file.stored_path()), file.path.stat().st_size
     except (*DAMAGED_ARCHIVE, NotImplementedError, ValueError) as error:
         raise UserError(f"Cannot read {file}: it is damaged, cut short or of another kind ({error}).") from error
     with archive:
         members = archive.infolist()
-        check_unpacked_size(file, file.path.stat().st_size, sum(member.file_size for member in members))
+        check_unpacked_size(file, size, sum(member.file_size for member in members))
         for member in members:
             check_unpacked_size(file, member.compress_size, member.file_size)
             has_password = member.flag_bits & 1

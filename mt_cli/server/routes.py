@@ -4,7 +4,6 @@ import asyncio
 import re
 import secrets
 from collections.abc import Awaitable
-from itertools import islice
 from pathlib import PurePath
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -13,12 +12,12 @@ from cachetools import TTLCache
 from fastapi import FastAPI, HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
-from mt_cli.documents import MODULE_BY_SUFFIX
+from mt_cli.documents import MODULE_BY_SUFFIX, Document
+from mt_cli.documents.html import parse_fragment
 from mt_cli.server import api, limits
 from mt_cli.server.api import FORM, JSON, MULTIPART, Languages, documented, read_request
 from mt_cli.server.scheduler import Scheduler, size_of
-from mt_cli.translate.document import translate_document
-from mt_cli.translate.placeholders.html import read_passage, split_html, write_passage
+from mt_cli.translate.document import checked, translate_document
 from mt_cli.translate.translator import Translation, Translator
 
 FILE_EXTENSIONS = [*MODULE_BY_SUFFIX, ".txt"]
@@ -94,20 +93,24 @@ async def _translate_texts(params: api.TranslateRequest, scheduler: Scheduler, l
     return _response(params, documents, await scheduler.translate_short(passages, nbest), languages)
 
 
-def _split(params: api.TranslateRequest) -> tuple[list[list[str]], list[str]]:
-    """Return each text's parts (the even ones are passages, the odd ones HTML markup), and all the passages."""
+def _split(params: api.TranslateRequest) -> tuple[list[Document] | None, list[str]]:
+    """Return each text as a document, if they are HTML, and all that is to be translated."""
     if params.format != "html":
-        return [[text] for text in params.texts], params.texts
-    documents = [split_html(text) for text in params.texts]
-    return documents, [read_passage(passage) for parts in documents for passage in parts[::2]]
+        return None, params.texts
+    documents = [parse_fragment(text) for text in params.texts]
+    return documents, [passage.text for document in documents for passage in document.passages]
 
 
 def _response(
-    params: api.TranslateRequest, documents: list[list[str]], results: list[Translation], languages: Languages
+    params: api.TranslateRequest, documents: list[Document] | None, results: list[Translation], languages: Languages
 ) -> api.Translated:
-    remaining = iter(results)
-    by_text = [list(islice(remaining, len(parts[::2]))) for parts in documents]
-    nbest = [_join(parts, own, params.format == "html") for parts, own in zip(documents, by_text, strict=True)]
+    if documents is None:
+        by_text = [[result] for result in results]
+        nbest = [list(dict.fromkeys(one.text for one in result.nbest)) for result in results]
+    else:
+        remaining = iter(results)
+        by_text = [[checked(page, passage, next(remaining)) for passage in page.passages] for page in documents]
+        nbest = list(map(_rendered, documents, by_text))
     fields: dict[str, list[Any]] = {
         "translated_text": [texts[0] for texts in nbest],
         "warnings": [list(dict.fromkeys(warning for one in own for warning in one.warnings)) for own in by_text],
@@ -121,15 +124,11 @@ def _response(
     )
 
 
-def _join(parts: list[str], results: list[Translation], is_html: bool) -> list[str]:
+def _rendered(document: Document, results: list[Translation]) -> list[str]:
     """Put the translations in place of the passages. Return the distinct texts that this gives, the best first."""
-    texts, filled = [], parts.copy()
-    for rank in range(max(len(result.nbest) for result in results)):
-        filled[::2] = [result.nbest[min(rank, len(result.nbest) - 1)].text for result in results]
-        if is_html:
-            filled[::2] = map(write_passage, parts[::2], filled[::2])
-        texts.append("".join(filled))
-    return list(dict.fromkeys(texts))
+    ranks = range(max((len(result.nbest) for result in results), default=1))
+    choices = ([result.nbest[min(rank, len(result.nbest) - 1)].text for result in results] for rank in ranks)
+    return list(dict.fromkeys(document.render(texts).decode() for texts in choices))
 
 
 async def _unless_disconnected(request: Request, work: Awaitable[Result]) -> Result:

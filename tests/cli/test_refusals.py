@@ -3,14 +3,13 @@
 import pytest
 
 STRUCTURED = {
-    "en.json": '{"open": "Open the door"}',
-    "en.YAML": "open: Open the door",
-    "strings.xml": '<resources><string name="a">Open the door</string></resources>',
+    "package.json": '{"description": "Open the door"}',
+    "pod.YAML": "apiVersion: v1\nkind: Pod",
+    "layout.xml": "<view>Open the door</view>",
     "app.properties": "open=Open the door",
     "table.csv": "1,Open the door",
-    "page.html": "<p>Open the door</p>",
     "unheard-of.xyz": "open := Open the door",
-    "report.docx": "PK\x03\x04\x00",
+    "report.odt": "PK\x03\x04\x00",
     "json.txt": '[\n  {"open": "Open the door"}\n]',
     "xml": '\ufeff<?xml version="1.0"?><a>Open the door</a>',
     "po.txt": '# A comment\n\nmsgid "Open the door"\nmsgstr ""',

@@ -102,9 +102,10 @@ def test_markdown_keeps_all_but_its_prose(toy_bundle):
 
 @pytest.mark.parametrize(("text", "suffix"), [(PO_FILE, ".po"), (SUBTITLES, ".srt"), (MARKDOWN, ".md")])
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
-def test_a_file_saved_another_way_gives_the_same_result(toy_bundle, text, suffix, encoding, line_end):
+def test_a_file_saved_another_way_keeps_its_bom_and_line_ends(toy_bundle, text, suffix, encoding, line_end):
     clean = translated(toy_bundle, text, suffix)
-    assert translated(toy_bundle, text.replace("\n", line_end), suffix.upper(), encoding) == clean
+    result = translated(toy_bundle, text.replace("\n", line_end), suffix.upper(), encoding)
+    assert result == "\ufeff" * (encoding != "utf-8") + clean.replace("\n", line_end)
 
 
 def test_the_input_is_replaced_only_when_asked(mt, toy_run, tmp_path):

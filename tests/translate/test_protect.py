@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from mt_cli.documents.html import parse_fragment
 from mt_cli.evaluation.metrics import term_accuracy
 from mt_cli.translate.placeholders import Mark
 from mt_cli.translate.placeholders.glossary import Glossary
-from mt_cli.translate.placeholders.html import read_passage, split_html, write_passage
 from mt_cli.translate.placeholders.protect import protect
 
 LINKS_AND_PATHS = r"""
@@ -155,7 +155,8 @@ def test_term_accuracy_counts_plurals():
 
 
 def test_a_tag_that_the_passage_lacks_is_text():
-    assert write_passage("a <b>dog</b>", "<b>狗</b><script>&") == "<b>狗</b>&lt;script&gt;&amp;"
+    written = parse_fragment("a <b>dog</b>").render(["<1>狗</1><script>&"])
+    assert written.decode() == "<b>狗</b>&lt;script&gt;&amp;"
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,5 @@ def test_a_tag_that_the_passage_lacks_is_text():
 def test_time_is_linear(unit):
     started = time.process_time()
     protect(text := unit * (100_000 // len(unit)), None, False)
-    for passage in split_html(text)[::2]:
-        read_passage(passage)
+    parse_fragment(text)
     assert time.process_time() - started < 5

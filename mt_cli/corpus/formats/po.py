@@ -7,13 +7,13 @@ import polib
 from mt_cli.corpus.columns import english_first
 from mt_cli.corpus.pair import Pair
 from mt_cli.documents.po import read_po
-from mt_cli.io.encoding import whole_text
+from mt_cli.documents.source import Source
 from mt_cli.io.input_file import InputFile
 
 
 def read(file: InputFile) -> Iterator[Pair]:
     name = str(file)
-    return english_first(_pair(entry, name) for entry in read_po(whole_text(file), name) if not entry.obsolete)
+    return english_first(_pair(entry, name) for entry in read_po(Source.read(file).text, name) if not entry.obsolete)
 
 
 def _pair(entry: polib.POEntry, file: str) -> Pair:

@@ -15,6 +15,7 @@ _EMOJI = "©®‼⁉™ℹ\u2190-\u21ff\u2300-\u2bff\u2934\u2935〰〽㊗㊙\U00
 _EMOJI_MODIFIERS = "\ufe0e\ufe0f\u200d\u20e3\U000e0020-\U000e007f"
 _BREAKS = r"\x00-\x1f\x7f-\x9f\u2028\u2029"
 _LINK_TARGET = r"""\( (?: [^()\n\\] | \\. | \([^()\n]*+\) )*+ \)"""
+_CLASSES = r"(?: \{ :? [ ]?+ (?: [.\#]\w | [\w-]++= ) [^{}\n]*+ \} )?"  # Markdown's [a](b){ .button } must touch
 _ATTRIBUTES = r"""(?: \s++ (?: "[^"]{0,2000}+" | '[^']{0,2000}+' | [^\s<>"'] )++ )*+ \s*+"""
 
 # These tags affect the layout even without a partner. Any other unpaired tag is taken for a name, like <stdin>.
@@ -70,7 +71,12 @@ _PATTERNS = {
             (?: [^<] | <(?!/?(?P=literal)\b) )*+ </(?P=literal)>
       | (?<!`) (?P<ticks>`{{2,8}}+) (?: [^`\n] | (?!(?P=ticks)(?!`))`++ )++ (?P=ticks)
       | (?!(?::(?:ref|term|doc):)` [^`<\n]++ <[^`<>\n]++>` | ` [^`<\n]++ <[^`<>\n]++>`_)
-            (?: (?<![\w:]) (?::[\w.+-]++){{1,3}} : )? ` [^`\n]++ ` (?:__?(?!\w))?
+            (?: (?<![\w:]) (?::[\w.+-]++){{1,3}} : )? ` [^`\n]++ ` (?:__?(?!\w))? {_CLASSES}
+      | \{{ [\w:-]++ \}} ` [^`\n]++ `                                         # MyST's {{ref}}`intro`
+      | (?<![\w+]) \+\+ (?:[\w-]++|"[^"\n]++") (?: \+ (?:[\w-]++|"[^"\n]++") )*+ \+\+   # ++ctrl+s++
+      | (?<![\w:]) : [a-z]++ (?:-[a-z0-9]++)++ : (?![\w`]) {_CLASSES}         # an icon, as :material-check:
+      | (?<![\w.-]) [A-Za-z][A-Za-z0-9]*+ (?:[.-][A-Za-z0-9]++)*+ __?+ (?![\w`]) (?<!\b_)   # a reference, as Python_
+      | (?<![\w<]) [CFLEXSZ] < (?: [^<>\n] | <[^<>\n]*+> )*+ >                # POD's C<code>
       | < (?: {LINK}++ | [a-z][a-z0-9+.-]*+://[^\s<>]++ | [\w.+-]++@[\w.-]++ ) >   # <https://example.org>
       | (?: {LINK} | (?<![\w.+-]) [A-Za-z0-9][\w.+-]*+ (?: :// | @(?=[\w{{]) ) ) {_REST}   # s3://bucket  user@host
       | \[\^[^\s\[\]]++\] :? | \[[\#\w]++\]_ | \|\w[\w-]*+\|                  # footnotes, substitutions
@@ -120,7 +126,7 @@ _PATTERNS = {
     "title_start": r"(?::(?:ref|term|doc):)? ` (?= [^`<\n]++ <[^`<>\n]++>` )",
     "tag": rf"< /? (?P<name> [A-Za-z][\w:.-]*+ | \d++ ) {_ATTRIBUTES} /? >",
     "link_start": r"!? \[",
-    "link_end": rf"\] (?: {_LINK_TARGET} | \[[^\[\]\n]*+\] )?",
+    "link_end": rf"\] (?: {_LINK_TARGET} | \[[^\[\]\n]*+\] )? {_CLASSES}",
     # Code that nobody marked as such. A glossary may still give it a translation.
     "identifier": rf"""
         (?<!\w) (?:

@@ -5,14 +5,14 @@ from collections import Counter
 from typing import NamedTuple
 
 from mt_cli.text.chinese import HANZI
+from mt_cli.text.html import is_translated, untranslated_ranges
 from mt_cli.translate.placeholders import MARKS, Mark, Masked, Span, take_spans
 from mt_cli.translate.placeholders.glossary import Glossary
-from mt_cli.translate.placeholders.html import is_translated, untranslated_ranges
 from mt_cli.translate.placeholders.markup import LAYOUT_TAGS, LINK, MAY_HAVE_MARKUP, hide_links, scanner
 
 _BY_POSITION = re.compile(r"%(?![%({<]|\d++\$|L?\d++$|\w\w++%)|\{[:!}]|^\[(?:/|[biu]\]|\w+=)")
-_RUNS_ON = re.compile(r"[/\\@#]|[.:]\w|^-")  # a path, a mention, a host, a flag
-_STARTS_LINK_OR_PATH = re.compile(rf"[\w.{LINK}]|\\\\\w")  # and not code in backticks, which has an end
+_RUNS_ON = re.compile(r"[/\\@#]|[.:]\w|^[-|]|_$")  # a path, a mention, a host, a flag, Python_
+_STARTS_LINK_OR_PATH = re.compile(rf"[\w.|{LINK}]|\\\\\w|\[\S+\]_")  # and not code in backticks, which has an end
 _PLURAL_POSSESSIVE = re.compile(rf"(?<={Mark.TERM})['’](?= \w)")
 _SINGLE_QUOTATION = re.compile(rf"(?<![\w{Mark.TERM}])['‘]")
 _FOR_A_NUMBER = re.compile(r"^%(?![{<]).*[difu]$|^#$|:[^{}]*[df]\}$|count|num|total|(?<![a-z])(n|cnt|days|max|min)\b")
