@@ -17,7 +17,7 @@ _DRAWING_OR_KARAOKE = re.compile(r"\\p[1-9]|\\[kK][fo]?\d")  # coordinates, or s
 
 def parse(file: InputFile, target: Target) -> Document:
     source = Source.read(file)
-    if source.text.strip() and not re.search(r"(?im)^ *\[events\]", source.text):
+    if source.text.strip() and not re.search(r"(?im)^ *\[(?:events|script info)\]", source.text):
         raise UserError(f"{file} has no [Events] section. If it is plain text, name it .txt.")
     slots, in_events, names = [], False, _USUAL_FORMAT.split(",")
     for number, line in enumerate(source.lines(), 1):

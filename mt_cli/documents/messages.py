@@ -11,7 +11,8 @@ from mt_cli.io.input_file import InputFile
 
 _LOCALE = re.compile(r"(?:en|zh)(?:[-_][A-Za-z]{2,4}){0,2}")
 _NOT_WORDS = re.compile(
-    r"""[a-z\d]++(?:[._/:][a-zA-Z\d]++|-[a-z\d]++(?<!e-mail))++ | \#[\da-fA-F]{3,8} | ltr | rtl | true | false | null
+    r"""[a-z\d]++(?:[._/:][a-zA-Z\d]++|-[a-z\d]++(?<!e-mail))++ | \#[\da-fA-F]{3,8} | \w++://\S++
+      | ltr | rtl | true | false | null
       | (?=.*(?:yy|YY|MM|dd|DD|mm)) (?:([yYMdDEHhmsaALZ])\1*+o?\b|[\W\d])++   # a date's format""",
     re.VERBOSE,
 )

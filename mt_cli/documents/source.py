@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from mt_cli.io.encoding import TextStyle, text_blocks
+from mt_cli.io.encoding import TextStyle, declared_encoding, text_blocks
 from mt_cli.io.input_file import InputFile
 
 
@@ -24,6 +25,7 @@ class Source:
     @classmethod
     def read(cls, file: InputFile) -> "Source":
         file = file.in_memory()
+        file = replace(file, encoding=file.encoding or declared_encoding(file.content))
         return cls("".join(text_blocks(file)), TextStyle.starts_with_bom(file.content))
 
     def lines(self) -> list[re.Match[str]]:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from pysubs2.formats.subrip import SubripFormat
-from pysubs2.formats.webvtt import WebVTTFormat
+from pysubs2.time import timestamp_to_ms
 
 from mt_cli.documents import Document, Passage, Slot, Target, from_slots
 from mt_cli.documents.inline import Code, Inline, Part, split_at
@@ -19,6 +18,7 @@ Line = re.Match[str]
 Times = tuple[int, int]
 
 _NEW_SPEAKER = re.compile(r"\s*(?:<(?!v[ .])[^<>]*>|\{[^{}]*\})*+(?:[-–—♪\[]|>>|&gt;|<v[ .]|[A-Z][A-Z .]+:)")
+_TIMESTAMP = re.compile(r"(?<!\d)(?:(\d{1,4}):)?(\d{1,2}):(\d{1,2})[.,](\d{1,3})")
 _SOUND_ENDS = ("]", "♪")  # as in [door slams]
 _TAG = r"<(?P<closes>/?)(?P<name>(?i:[biu]|font))\b[^<>]*+>"
 _VTT_MARKUP = re.compile(r"<(?P<closes>/?)(?P<name>[a-z]*+)[^<>]*+>")
@@ -88,11 +88,10 @@ def _cues(source: Source, file: InputFile, is_vtt: bool) -> Iterator[tuple[Times
 
 
 def _times(line: str, place: str, is_vtt: bool) -> Times:
-    reader = WebVTTFormat if is_vtt else SubripFormat
-    if len(stamps := reader.TIMESTAMP.findall(line)) != 2:
+    if len(stamps := [match.groups("0") for match in _TIMESTAMP.finditer(line)]) != 2:
         example = "00:00:01,000 --> 00:00:02,500"
         raise UserError(f"{place}: not a timing. Write it like {example.replace(',', '.') if is_vtt else example}.")
-    return reader.timestamp_to_ms(stamps[0]), reader.timestamp_to_ms(stamps[1])
+    return timestamp_to_ms(stamps[0]), timestamp_to_ms(stamps[1])
 
 
 def _utterances(lines: list[Line]) -> Iterator[list[Line]]:

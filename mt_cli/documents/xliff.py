@@ -46,7 +46,10 @@ def parse(file: InputFile, target: Target) -> Document:
     for part in [root] if is_version_2 else root.descendants("file"):
         stated, elements = part.get(attribute), list(_elements(part, "", True))
         if not target.is_named_by(stated):
-            if stated and any(_is_translated(element) for _, element in elements):
+            source_language = part.get("srcLang") or part.get("source-language")
+            if stated[:2].lower() not in ("", source_language[:2].lower()) and any(
+                _is_translated(element) for _, element in elements
+            ):
                 raise UserError(
                     f"{file} holds translations into {stated}, and this model writes {target.tag}. "
                     "Give a file that has no targets instead."
@@ -91,11 +94,14 @@ def _unit(key: str, element: Element, is_copy: bool) -> _Unit | None:
         return None
     # Tools fill a new target with a copy of its source.
     is_new = is_copy or state in NOT_STARTED or (not state and not _is_translated(element))
+    has_only_a_key = is_copy and " " not in source.inner and _is_translated(element)
     sources, base = _marked_segments(source) or {"": source}, source
     places = sources
     if target and target.inner.strip() and not is_new:
         places = {name: mark for name, mark in _marked_segments(target).items() if not mark.inner.strip()}
         base = target
+    if target and has_only_a_key:  # the source language's own file has its text in the target
+        sources = places = {"": (base := target)}
     segments = [
         _Segment(sources[name], Inline(sources[name].parts(_codes)), place)
         for name, place in places.items()

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import AnyStr, NamedTuple
@@ -13,6 +14,8 @@ from mt_cli.io.input_file import BLOCK_BYTES, MAX_LINE_CHARACTERS, MEGABYTE, Inp
 
 _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252")
 _NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
+_DECLARATION = re.compile(rb"""(?i)(?:<\?xml|<meta|"Content-Type:)[^<>\n]*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""")
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252"}  # what is really meant
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding with --encoding."
 
 CHUNK_CHARACTERS = 1 << 18
@@ -75,6 +78,18 @@ def text_lines(file: InputFile) -> Iterator[str]:
 
     for _, lines in _split_lines(text_blocks(file), "\n", MAX_LINE_CHARACTERS, too_long):
         yield from [line.rstrip("\r") for line in lines]
+
+
+def declared_encoding(content: bytes) -> str | None:
+    """What an XML, HTML or PO file says of itself, if that fits and UTF-8 does not. A few words are hard to detect."""
+    if not (declared := _DECLARATION.search(content, 0, 4096)):
+        return None
+    for name in ("utf-8", declared[1].decode()):
+        with suppress(LookupError, ValueError):
+            encoding = codecs.lookup(name).name
+            if declared[0].decode() in content.decode(encoding := _SUPERSETS.get(encoding, encoding)):
+                return encoding
+    return None
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:

@@ -172,7 +172,12 @@ def test_a_file_name_stays_text(client):
 
 
 def test_bad_files_are_refused(client):
-    for name, content in (("a.docx", b"PK"), ("a.po", b"not a catalogue"), ("a.srt", b"\x00\xff" * 99)):
+    for name, content in (
+        ("a.odt", b"PK"),
+        ("a.docx", b"PK"),
+        ("a.po", b"not a catalogue"),
+        ("a.srt", b"\x00\xff" * 99),
+    ):
         answer = upload(client, name, content)
         assert (answer.status_code, list(answer.json())) == (400, ["error"]), name
     assert ".po" in client.get("/frontend/settings").json()["supportedFilesFormat"]

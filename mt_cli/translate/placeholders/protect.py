@@ -11,8 +11,9 @@ from mt_cli.translate.placeholders.glossary import Glossary
 from mt_cli.translate.placeholders.markup import LAYOUT_TAGS, LINK, MAY_HAVE_MARKUP, hide_links, scanner
 
 _BY_POSITION = re.compile(r"%(?![%({<]|\d++\$|L?\d++$|\w\w++%)|\{[:!}]|^\[(?:/|[biu]\]|\w+=)")
-_RUNS_ON = re.compile(r"[/\\@#]|[.:]\w|^[-|]|_$")  # a path, a mention, a host, a flag, Python_
+_RUNS_ON = re.compile(r"[/\\@#]|[.:]\w|^[-|]|_$")  # a path, a mention, a host, a flag, [1]_
 _STARTS_LINK_OR_PATH = re.compile(rf"[\w.|{LINK}]|\\\\\w|\[\S+\]_")  # and not code in backticks, which has an end
+_REFERENCE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*$")  # as in reStructuredText's Python_
 _PLURAL_POSSESSIVE = re.compile(rf"(?<={Mark.TERM})['’](?= \w)")
 _SINGLE_QUOTATION = re.compile(rf"(?<![\w{Mark.TERM}])['‘]")
 _FOR_A_NUMBER = re.compile(r"^%(?![{<]).*[difu]$|^#$|:[^{}]*[df]\}$|count|num|total|(?<![a-z])(n|cnt|days|max|min)\b")
@@ -141,6 +142,10 @@ class _Pairing:
             if inner and inner + self._open[-2][0] == run:  # **bold *and* italic***
                 self._close(inner, start, start + len(inner))
                 self._close(run[len(inner) :], start + len(inner), end)
+                return
+            free = max(start - 100, self._found[-1].end if self._found else 0, self._open[-1][2] if self._open else 0)
+            if run[0] == "_" and (name := _REFERENCE_NAME.search(self._text, free, start)):
+                self._found.append(_Found(name.start(), end, _kept(Mark.PLACEHOLDER, name[0] + run, spaced=True)))
                 return
         if after and not (before.isascii() and before.isalnum()):
             self._push(run, start, end)
