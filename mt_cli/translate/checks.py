@@ -57,8 +57,11 @@ _DOUBLING_VERBS = (
     "研究 考虑 休息 讨论 商量 学习 了解 介绍 认识 打扫 锻炼 活动 放松 收拾 练习 参观 打听 安排 恭喜 检查 准备 庆祝 加油"
 )
 _GOOD_WHEN_DOUBLED = (*"〇零一二两三四五六七八九很好太", "非常", "永远", *(_DOUBLING_VERBS.split()))
-_DOUBLED = re.compile(rf"([{HANZI_RANGES}]{{2,4}})\1|(?<![!-~])([A-Za-z]{{3,}}+) \2(?![!-~])")
-_REPEATED_NEARBY = re.compile(rf"\b(\w{{2,}}?)s?\b(?:\W+\w\w?)??\W+\1s?\b|([{HANZI_RANGES}]{{2}})\2", re.IGNORECASE)
+_RELATIVE = re.compile("(?=.*的)的?(?:爸爸|妈妈|父亲|母亲|儿子|女儿|朋友)的?")  # 爸爸的爸爸 is a grandfather
+_DOUBLED = re.compile(rf"([{HANZI_RANGES}]{{2,4}}?)\1+|(?<![!-~])([A-Za-z]{{3,}}+)(?: \2)+(?![!-~])")
+_REPEATED_NEARBY = re.compile(  # "a friend of a friend"
+    rf"\b(\w{{2,}}?)s?\b(?:\W+\w\w?){{0,2}}?\W+\1s?\b|([{HANZI_RANGES}]{{2}})\2", re.IGNORECASE
+)
 _SOURCE_WORD = re.compile("[a-z]+")
 MIN_RELIABILITY = 0.75  # of a lexicon entry, for a missing translation to count
 WARNED_RELIABILITY, WARNED_PROBABILITY = 0.95, 0.7  # a warning also needs a word with one clear translation
@@ -95,8 +98,7 @@ def run_checks(source: str, translation: str, words: KnownWords, from_chinese: b
 def undoubled(text: str) -> str:
     def once(match: re.Match[str]) -> str:
         word = match[1] or match[2]
-        is_chain = len(word) > 2 and "的" in (word[0], word[-1])  # 朋友的朋友的书: a friend's friend's book
-        return match[0] if is_chain or match[0].startswith(_GOOD_WHEN_DOUBLED) else word
+        return word * 2 if word.startswith(_GOOD_WHEN_DOUBLED) or _RELATIVE.fullmatch(word) else word
 
     return _DOUBLED.sub(once, text)
 

@@ -80,7 +80,7 @@ class Reranker:
         for start in range(0, len(sentences), SENTENCES_AT_ONCE):
             failed = {}
             for index, ranked in self._search(sentences[start : start + SENTENCES_AT_ONCE], decoding, nbest, attempt=0):
-                if may_retry and ranked[0].misplaced:
+                if may_retry and (ranked[0].misplaced or ranked[0].lost):
                     failed[start + index] = ranked
                 else:
                     results[start + index] = self._result(sentences[start + index], ranked, decoding.rerank)
@@ -96,7 +96,7 @@ class Reranker:
         return self.codec.encode(text, [(one.start, one.end) for one in found if one.is_word], attempt)
 
     def _retry(self, batch: Sequence[Sentence], decoding: DecodingConfig, nbest: int) -> Iterator[tuple[int, _NBest]]:
-        """Decode sentences whose spans were misplaced again, with other symbols and a wider beam."""
+        """Decode sentences whose spans or literals went wrong again, with other symbols and a wider beam."""
         again = [one._replace(ids=self.encode(one.masked.text, one.literals, 1) or []) for one in batch]
         wider = msgspec.structs.replace(decoding, beam=max(decoding.beam, RETRY_BEAM))
         return self._search(again, wider, nbest, attempt=1)
@@ -171,12 +171,12 @@ class Reranker:
         return _Checked(parts, hypothesis.score, checks, wrong, lost, lost_pairs(source, text), respelled)
 
     def _result(self, sentence: Sentence, ranked: _NBest, repair: bool) -> list[Candidate] | Masked:
-        masked, best = sentence.masked, ranked[0]
+        masked = sentence.masked
+        ranked = [self._repaired(one, sentence, repair) if one.checks or one.misplaced else one for one in ranked]
+        best = ranked[0]
         if repair and best.lost:
-            kinds = {literal.is_word for literal in best.lost}
-            replaced = [(one.start, one.end, one.span) for one in sentence.literals if one.is_word in kinds]
-            self.counts["masked"] += len(replaced)
-            return literals.mask(masked, replaced)
+            self.counts["masked"] += len(best.lost)
+            return literals.mask(masked, [(one.start, one.end, one.span) for one in best.lost])
         if repair and best.lost_pairs:
             return self._typesetter.mask_pairs(masked, everywhere=True)
         if masked.spans or sentence.literals:
@@ -188,23 +188,29 @@ class Reranker:
         for one in ranked:
             if (one.misplaced and Mark.OPEN in masked.text) or (repair and (one.lost or one.lost_pairs)):
                 break
-            candidates.append(self._candidate(one, masked, repair))
+            candidates.append(self._candidate(one, masked))
         return candidates
 
-    def _candidate(self, one: _Checked, masked: Masked, repair: bool) -> Candidate:
-        parts, checks = one.parts, one.checks
-        if repair and any(check.code == Code.DOUBLED for check in checks):
+    def _repaired(self, one: _Checked, sentence: Sentence, undouble: bool) -> _Checked:
+        """Remove doubled words, and put each span in once. That may cost a literal, so those are checked again."""
+        parts, checks, masked = one.parts, one.checks, sentence.masked
+        if undouble and any(check.code in (Code.DOUBLED, Code.LOOP) for check in checks):
             parts = [undoubled(part) if isinstance(part, str) else part for part in parts]
             checks = [check for check in checks if check.code != Code.DOUBLED]
-        for literal in one.lost:
-            checks = [*checks, Check(Code.NOT_COPIED if literal.is_word else Code.NUMBERS, literal.text)]
-        if dropped := self._coverage.clearly_dropped(masked.text, _as_text(parts)):
-            checks = [*checks, Check(Code.DROPPED_WORDS, ", ".join(dropped))]
-        if one.misplaced:
+        if one.misplaced and Mark.OPEN not in masked.text:
             parts = self._typesetter.clean(repair_placement(parts, masked), masked)
             moved = ", ".join(masked.spans[index].text[:40] for index in sorted(one.misplaced))
             checks = [*checks, Check(Code.PLACEMENT, moved)]
-        return Candidate(self._typesetter.join(parts, masked.spans), one.score, checks)
+        lost = literals.missing(sentence.literals, _as_text(parts))[0] if parts != one.parts else one.lost
+        return one._replace(parts=parts, checks=checks, lost=lost)
+
+    def _candidate(self, one: _Checked, masked: Masked) -> Candidate:
+        checks = one.checks
+        for literal in one.lost:
+            checks = [*checks, Check(Code.NOT_COPIED if literal.is_word else Code.NUMBERS, literal.text)]
+        if dropped := self._coverage.clearly_dropped(masked.text, _as_text(one.parts)):
+            checks = [*checks, Check(Code.DROPPED_WORDS, ", ".join(dropped))]
+        return Candidate(self._typesetter.join(one.parts, masked.spans), one.score, checks)
 
 
 def _best(ranked: Iterable[_Checked], count: int) -> _NBest:

@@ -270,6 +270,8 @@ def test_a_url_keeps_its_spaces_in_unspaced_text(unspaced):
     [
         ("An overview.", ["概述概述。", "总览。"], "总览。"),
         ("An overview.", ["概述概述。"], "概述。"),
+        ("An overview.", ["概述概述概述。"], "概述。"),
+        ("It is the result.", ["是值的结果的结果。"], "是值的结果。"),
         ("He is remembering it.", ["他记得记得。"], "他记得。"),
         ("Study it a little.", ["研究研究。", "研究。"], "研究研究。"),
         ("It is my grandfather.", ["是我的爸爸的爸爸。"], "是我的爸爸的爸爸。"),
@@ -319,3 +321,11 @@ def test_no_rerank_gives_the_likeliest_hypothesis_with_a_warning(mt, toy_run, to
     )
     assert ("4" in plain["text"], plain["checks"]) == (True, [{"code": "numbers", "detail": "3"}])
     assert "3" in ranked["text"] and not ranked["checks"]
+
+
+def test_removing_a_span_that_was_written_twice_does_not_join_two_numbers(unspaced):
+    target = unspaced.vocabulary.target
+    span = target.symbols.placeholders[0]
+    engine = Scripted([[span, *target.encode("有60"), span, *target.encode("47本书")]])
+    text = Translator(unspaced, engine).translate(["`x` has 60 or 47 books"])[0].text
+    assert sorted(re.findall(r"\d+", text)) == ["47", "60"]
