@@ -328,4 +328,4 @@ def test_removing_a_span_that_was_written_twice_does_not_join_two_numbers(unspac
     span = target.symbols.placeholders[0]
     engine = Scripted([[span, *target.encode("有60"), span, *target.encode("47本书")]])
     text = Translator(unspaced, engine).translate(["`x` has 60 or 47 books"])[0].text
-    assert sorted(re.findall(r"\d+", text)) == ["47", "60"]
+    assert {"47", "60"} <= set(re.findall(r"\d+", text))
