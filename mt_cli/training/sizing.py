@@ -46,7 +46,7 @@ class Speed(NamedTuple):
     flops: float  # a second, in each process
     layer_seconds: float
     processes: int = 1
-    is_cuda: bool = False
+    device: str = "cpu"
 
 
 def measure_speed(config: TrainConfig, device: torch.device, dtype: torch.dtype, processes: int) -> Speed:
@@ -57,8 +57,10 @@ def measure_speed(config: TrainConfig, device: torch.device, dtype: torch.dtype,
         tokens = 8 * probe.width
         if (seconds := _step_seconds(probe, tokens, config, device, dtype)) > 3 * overhead:
             break
+    # Again, in case another program had the cores the first time.
+    overhead = min(overhead, _step_seconds(probes[0], 2 * PROBE_LENGTH, config, device, dtype))
     flops = tokens * _flops_a_token(probe, PROBE_OUTPUTS) / max(seconds - overhead, seconds / 4)
-    return Speed(flops, overhead / 2, processes, device.type == "cuda")
+    return Speed(flops, overhead / 2, processes, device.type)
 
 
 def _step_seconds(
@@ -125,10 +127,10 @@ def size_model(
     def batch_tokens(model: ModelConfig, seen: float) -> int:
         assert speed
         wanted = 1536 * (seen / 8e5) ** (1 / 3) / slowdown(seen) ** 0.6
-        # In a smaller batch the arithmetic would take less time than the step's overhead, as on most GPUs.
-        busy = speed.processes * overhead(model) * speed.flops / _flops_a_token(model, outputs)
+        if speed.device != "cpu":  # a GPU is idle while its arithmetic takes less time than the step's overhead
+            wanted = max(wanted, speed.processes * overhead(model) * speed.flops / _flops_a_token(model, outputs))
         most = min(MAX_BATCH_TOKENS * speed.processes, max(256, target_tokens / 16))
-        return 128 * round(float(np.clip(max(wanted, busy), 256, most)) / 128)
+        return 128 * round(float(np.clip(wanted, 256, most)) / 128)
 
     def overhead(model: ModelConfig) -> float:
         assert speed
@@ -165,7 +167,7 @@ def size_model(
 
     repetition = math.log(max(1.0, seen / target_tokens / 4))  # the more often a pair is seen, the more noise it needs
     haste = float(np.clip((3e6 / seen) ** 0.35, 1, 1.7))  # a short run learns more at higher rates
-    is_long = speed and speed.is_cuda and seen / tokens_a_second(model, batch_tokens(model, seen)) >= 1200
+    is_long = speed and speed.device == "cuda" and seen / tokens_a_second(model, batch_tokens(model, seen)) >= 1200
     shape = ("width", "heads", "feed_forward", "encoder_layers", "decoder_layers")
     sized = {f"model.{key}": getattr(model, key) for key in shape} | {
         "model.dropout": round(min(0.3, 0.09 * repetition), 2),

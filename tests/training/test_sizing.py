@@ -8,7 +8,7 @@ from mt_cli.config.loading import build_config, flatten, load_settings
 from mt_cli.training import sizing
 
 tokens = st.integers(2, 9).flatmap(lambda digits: st.integers(10 ** (digits - 1), 10**digits))
-SLOW, FAST, GPU = sizing.Speed(3e10, 3e-3), sizing.Speed(4e11, 2e-3), sizing.Speed(1e14, 2e-3, is_cuda=True)
+SLOW, FAST, GPU = sizing.Speed(3e10, 3e-3), sizing.Speed(4e11, 2e-3), sizing.Speed(1e14, 2e-3, device="cuda")
 speeds = st.sampled_from([SLOW, sizing.Speed(1e11, 2e-3), FAST, GPU])
 seconds = st.sampled_from([1, 30, 300, 3600, 86400])
 
