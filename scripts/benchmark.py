@@ -4,7 +4,7 @@ A CORPUS is a folder with train.tsv, dev.tsv and test.tsv (or .tsv.gz): English,
 """
 
 import typer
-from benchmarks import corpus, faithfulness, marian, pipeline, quality, serving, throughput, translation
+from benchmarks import corpus, documents, faithfulness, marian, pipeline, quality, serving, throughput, translation
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command("quality")(quality.command)
@@ -14,6 +14,8 @@ app.command("translation")(translation.command)
 for command in (pipeline.robustness, pipeline.overhead, pipeline.documents, corpus.misalignment, corpus.large_corpus):
     app.command()(command)
 app.command()(faithfulness.faithfulness)
+app.command()(documents.alignment)
+app.command()(documents.folder)
 app.command("serving")(serving.command)
 app.command("marian")(marian.command)
 

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
 from mt_cli.config import DataConfig
 from mt_cli.corpus.alignment import AlignmentCheck
+from mt_cli.corpus.long_pairs import with_long_pairs_split
 from mt_cli.corpus.moses import detokenise
 from mt_cli.corpus.pair import Pair, overlap_key
 from mt_cli.corpus.reading import read_pairs
@@ -23,11 +25,12 @@ _OTHER_ALPHABET = re.compile("[\u0400-\u04ff\u0600-\u06ff\u0900-\u0e7f\u3041-\u3
 _MIN_PAIRS_TO_JUDGE_A_FILE = 10
 _PAIRS_BEFORE_A_BAR = 50_000
 # A file with many of these was still read correctly, so they never stop training while other pairs are left.
-_EXPECTED_DROPS = ("duplicate", "unapproved", "untranslated", "other_script")
+_EXPECTED_DROPS = ("duplicate", "unapproved", "untranslated", "unaligned", "other_script")
 _ADVICE = {  # for the reasons that data.clean=false does not turn off
     "empty": "Fill or delete those rows",
     "untranslated": "Give a file that has been translated",
     "unapproved": "Approve the translations that are right, and export the file again",
+    "unaligned": "Give documents that translate each other",
     "unreadable": "Export the file again",
     "too_long": "Split the text into sentences, or raise model.max_length",
 }
@@ -47,9 +50,11 @@ class CleanPair(NamedTuple):
 
 
 class CorpusFilter:
-    def __init__(self, data: DataConfig, on_drop: Callable[[str, Pair], object], max_length: int = 0) -> None:
-        """Give `max_length` only if the pairs will not be tokenised, which is the exact test of their length."""
-        self._data, self._max_length = data, max_length
+    def __init__(
+        self, data: DataConfig, on_drop: Callable[[str, Pair], object], max_length: int, counts_words: bool = False
+    ) -> None:
+        """`counts_words` drops long pairs here. It is for when they will not be tokenised, which is the exact test."""
+        self._data, self._max_length, self._counts_words = data, max_length, counts_words
         self._on_drop = on_drop
         self._read_by_file: Counter[str] = Counter()
         self._dropped: Counter[tuple[str, str]] = Counter()  # by file and reason
@@ -59,10 +64,12 @@ class CorpusFilter:
     def clean_pairs(self, references: Iterable[list[Pair]] = (), scratch: Path | None = None) -> Iterator[CleanPair]:
         """`references` are only checked for misalignment. `scratch` is a folder with room for a copy of the corpus."""
         pairs = _with_progress(read_pairs(self._data.train, self._data), "Reading")
+        pieces: Iterable[tuple[Pair, bool]] = zip(pairs, repeat(False))
         if self._data.clean:
             pairs = _with_progress(self._alignment.marked(pairs, references, scratch), "Cleaning")
+            pieces = with_long_pairs_split(pairs, self._max_length, self._data.from_chinese)
         seen: set[int] = set()  # hashes, so that memory does not grow with the length of the sentences
-        for pair in pairs:
+        for pair, was_split in pieces:
             self._read_by_file[pair.file] += 1
             clean = normalise(pair, self._data)
             reason = self._drop_reason(clean)
@@ -73,6 +80,8 @@ class CorpusFilter:
             if reason:
                 self.drop(reason, pair)
                 continue
+            if was_split:
+                clean.changes.append("split")
             for change in clean.changes:
                 self._altered[change] += 1
             yield clean
@@ -114,7 +123,7 @@ class CorpusFilter:
             return pair.original.rejected
         if not pair.source or not pair.target:
             return "empty"
-        if self._max_length and max(pair.source.count(" "), pair.target.count(" ")) + 1 >= self._max_length:
+        if self._counts_words and max(pair.source.count(" "), pair.target.count(" ")) + 1 >= self._max_length:
             return "too_long"  # each word takes a token at least
         if not self._data.clean:
             return None

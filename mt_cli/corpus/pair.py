@@ -4,7 +4,7 @@ import marshal
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import BufferedRandom
 from itertools import islice
 from typing import Any, NamedTuple
@@ -24,6 +24,11 @@ class Pair(NamedTuple):
 
     def swapped(self) -> "Pair":
         return Pair(self.target, self.source, *self[2:])
+
+    def in_pieces(self, pieces: Iterable[tuple[str, str]]) -> Iterator["Pair"]:
+        """A pair for each piece, from the same place. A piece with an empty side has no translation."""
+        for source, target in pieces:
+            yield self._replace(source=source, target=target, rejected="" if source and target else "unaligned")
 
 
 def overlap_key(text: str) -> str:

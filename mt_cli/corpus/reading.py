@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from mt_cli.config import DataConfig
+from mt_cli.corpus.document_files import family_of, holds_pairs, match_documents, namesakes
 from mt_cli.corpus.formats import MODULE_BY_SUFFIX, paired, read_file
 from mt_cli.corpus.labels import label_of
 from mt_cli.corpus.pair import Pair, spool_pairs, spooled_pairs
@@ -17,30 +18,42 @@ from mt_cli.io.input_file import COMPRESSED_SUFFIXES, InputFile, checked_zip
 
 _README_NAMES = ("readme", "license", "licence", "copying", "_about")
 _MADE_BY_MT = ("/run.json", "/model.json")  # a run or an export, as under `--data .`
+_INTO_A_SPREADSHEET = "Copy its pairs into two columns of a spreadsheet."
 _OTHER_FORMATS = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or .csv."),
-    **dict.fromkeys((".doc", ".docx", ".pdf"), "Copy its pairs into two columns of a spreadsheet."),
+    **dict.fromkeys((".doc", ".pdf"), _INTO_A_SPREADSHEET),
     **dict.fromkeys((".tar", ".tgz", ".7z", ".rar", ".zst"), "Unpack it first."),
     **dict.fromkeys((".sdltm", ".sdlppx", ".sdlrpx", ".mqxlz"), "Export it from your CAT tool as TMX or XLIFF."),
+}
+_ADVICE_FOR_ONE_DOCUMENT = {
+    ".docx": f"If it holds both languages: {_INTO_A_SPREADSHEET}",
     ".xml": "If it is TMX or XLIFF, end its name with .tmx or .xliff.",
 }
 
 
 def read_pairs(locations: Sequence[str], data: DataConfig, is_glossary: bool = False) -> Iterator[Pair]:
     """Stream the pairs, unaltered, in `data.direction`. That includes rejected pairs and rows with a blank side."""
-    entries = paired.match_files(_input_files(locations, data.encoding, is_glossary))
-    for entry in entries:
-        if isinstance(entry, InputFile):
-            name, pairs = entry, read_file(entry)
-        else:
-            name, pairs = entry[0].english, chain.from_iterable(map(paired.read, entry))
+    names = _input_files(locations, data.encoding, is_glossary)
+    documents, document_files = match_documents(names)
+    entries = paired.match_files(_corpus_files(names, document_files), is_beside_documents=bool(documents))
+    readers: list[tuple[object, Iterator[Pair]]] = [
+        (entry, read_file(entry))
+        if isinstance(entry, InputFile)
+        else (entry[0].english, chain.from_iterable(map(paired.read, entry)))
+        for entry in entries
+    ]
+    if documents:
+        from mt_cli.corpus import document_pairs  # with numpy, for which a glossary should not wait
+
+        readers.append((documents[0].name, document_pairs.read(documents)))
+    for name, pairs in readers:
         pairs = _in_one_script(pairs, data.script)
         if data.from_chinese:
             pairs = map(Pair.swapped, pairs)
         if first := next(pairs, None):
             yield first
             yield from pairs
-        elif len(entries) > 1:
+        elif len(readers) > 1:
             warn(f"{name} has no pairs.")
 
 
@@ -56,7 +69,9 @@ def read_accepted_pairs(locations: Sequence[str], data: DataConfig, is_glossary:
 
 def local_files(locations: Sequence[str]) -> list[Path]:
     """List the files that `locations` name, in a fixed order. Folders are searched and URLs are downloaded."""
-    return [path for location in locations for path in _expand(location, left_out=[])]
+    found = [(InputFile(path), name) for location in locations for path, name in _expand(location).items()]
+    documents = set(chain.from_iterable(namesakes(dict(found))))
+    return [file.path for file, name in found if not name or _is_corpus(name) or file in documents]
 
 
 def _in_one_script(pairs: Iterator[Pair], script: str) -> Iterator[Pair]:
@@ -84,60 +99,93 @@ def _in_one_script(pairs: Iterator[Pair], script: str) -> Iterator[Pair]:
             yield pair._replace(rejected="other_script") if is_other else pair
 
 
-def _input_files(locations: Sequence[str], encoding: str | None, is_glossary: bool = False) -> list[InputFile]:
-    """Like `local_files`, with each zip replaced by the files in it."""
-    left_out: list[str] = []
-    files: list[InputFile] = []
-    for path in (path for location in locations for path in _expand(location, left_out)):
+def _input_files(locations: Sequence[str], encoding: str | None, is_glossary: bool) -> dict[InputFile, str]:
+    """Each file, with its name in the folder or zip that was given, if one was. A zip stands for the files in it."""
+    files: dict[InputFile, str] = {}
+    for path, name in chain.from_iterable(_expand(location).items() for location in locations):
         file = InputFile(path, encoding, is_glossary=is_glossary)
         suffix = file.unpacked_name.suffix
-        if suffix in _OTHER_FORMATS and suffix not in MODULE_BY_SUFFIX:
+        if suffix in _OTHER_FORMATS and not name:
             raise UserError(f"Cannot read {file}: {suffix} is not a corpus format. {_OTHER_FORMATS[suffix]}")
-        files += _zip_members(file, left_out) if suffix == ".zip" else [file]
-    if left_out:
-        more = f" and {len(left_out) - 5} more" if len(left_out) > 5 else ""
-        note(f"Left out, as not in a corpus format: {', '.join(left_out[:5])}{more}.")
+        files |= _zip_members(file) if suffix == ".zip" else {file: name}
     return files
 
 
-def _expand(location: str, left_out: list[str]) -> list[Path]:
+def _corpus_files(names: dict[InputFile, str], documents: set[InputFile]) -> list[InputFile]:
+    """The files to read as corpora, once `documents` are paired. A note names what a folder or zip has besides."""
+    files, left_out = [], dict[str, list[str]]()
+    for file, name in names.items():
+        suffix = file.unpacked_name.suffix
+        if file in documents or _is_paperwork(name):
+            continue
+        if not name and family_of(file) and suffix not in MODULE_BY_SUFFIX:
+            advice = _ADVICE_FOR_ONE_DOCUMENT.get(suffix, "")
+            raise UserError(
+                f"{file} has no partner. Give an English document and its Chinese translation. {advice}".strip()
+            )
+        # Beside en.json and zh.json, ja.json is not a corpus.
+        is_alone = documents and name and family_of(file) and not holds_pairs(file)
+        if not name or (_is_corpus(name) and not is_alone):
+            files.append(file)
+        else:
+            left_out.setdefault("having no partner" if family_of(file) else "not in a corpus format", []).append(name)
+    if not files and not documents:
+        raise _no_corpus(
+            ", ".join(dict.fromkeys(str(file).removesuffix(name).rstrip("/\\") for file, name in names.items()))
+        )
+    for reason, found in left_out.items():
+        more = f" and {len(found) - 5:,} more" if len(found) > 5 else ""
+        note(f"Left out, as {reason}: {', '.join(found[:5])}{more}.")
+    return files
+
+
+def _expand(location: str) -> dict[Path, str]:
     if location.lower().startswith(("http://", "https://")):
         from mt_cli.io.download import download
 
-        return [download(location)]
+        return {download(location): ""}
     path = Path(location).expanduser()
     if not location or not path.exists():
         raise UserError(f"No such file or folder: {location}. Check the path.")
     if not path.is_dir():
-        return [path]
+        return {path: ""}
     names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
     ours = {name.rpartition("/")[0] + "/" for name in names if name.endswith(_MADE_BY_MT)}
     names = [name for name in names if not name.startswith(tuple(ours))]
-    return [path / name for name in _corpus_names(location, names, left_out)]
+    return {path / name: name for name in _visible(location, names)}
 
 
-def _zip_members(file: InputFile, left_out: list[str]) -> Iterator[InputFile]:
+def _zip_members(file: InputFile) -> dict[InputFile, str]:
     with checked_zip(file) as archive:
-        names = [member.filename for member in archive.infolist() if not member.is_dir()]
-    for name in _corpus_names(str(file), names, left_out):
-        member = replace(file, member=name)
-        if name.lower().endswith((".zip", *COMPRESSED_SUFFIXES)):
-            raise UserError(f"{member} is packed twice. Unpack {file} first.")
-        yield member
+        names = _visible(str(file), [member.filename for member in archive.infolist() if not member.is_dir()])
+    for name in names:
+        if _is_corpus(name) and name.lower().endswith((".zip", *COMPRESSED_SUFFIXES)):
+            raise UserError(f"{replace(file, member=name)} is packed twice. Unpack {file} first.")
+    return {replace(file, member=name): name for name in names}
 
 
-def _corpus_names(container: str, names: list[str], left_out: list[str]) -> list[str]:
-    chosen = []
-    for name in sorted(names):
-        unpacked = InputFile(Path(name)).unpacked_name
-        is_hidden = any(part.startswith((".", "__macosx", "~$")) for part in unpacked.parts)
-        is_readme = unpacked.stem in _README_NAMES and unpacked.suffix in ("", ".txt", ".md")
-        if is_hidden or is_readme or unpacked.suffix == ".ids":  # the index of an OPUS corpus
-            continue
-        if unpacked.suffix in (*MODULE_BY_SUFFIX, ".txt", ".zip") or label_of(unpacked.suffix or unpacked.name):
-            chosen.append(name)
-        else:
-            left_out.append(name)
-    if not chosen:
-        raise UserError(f"{container} holds no corpus files, such as .tsv, .csv, .jsonl, or .en with .zh.")
-    return chosen
+def _visible(container: str, names: list[str]) -> list[str]:
+    hidden = (".", "__macosx", "~$", "node_modules")
+    names = [name for name in sorted(names) if not any(part.startswith(hidden) for part in name.lower().split("/"))]
+    if not any(_is_corpus(name) or family_of(InputFile(Path(name))) for name in names):
+        raise _no_corpus(container)
+    return names
+
+
+def _is_paperwork(name: str) -> bool:
+    path = InputFile(Path(name)).unpacked_name
+    is_readme = path.stem in _README_NAMES and path.suffix in ("", ".txt", ".md")
+    return is_readme or path.suffix == ".ids"  # the index of an OPUS corpus
+
+
+def _is_corpus(name: str) -> bool:
+    path = InputFile(Path(name)).unpacked_name
+    is_known = path.suffix in (*MODULE_BY_SUFFIX, ".txt", ".zip") or label_of(path.suffix or path.name)
+    return bool(is_known) and not _is_paperwork(name)
+
+
+def _no_corpus(container: str) -> UserError:
+    return UserError(
+        f"{container} holds no corpus files, such as .tsv, .csv, .jsonl, or .en with .zh, and no documents that are "
+        "named alike in both languages, such as en/a.md and zh/a.md."
+    )

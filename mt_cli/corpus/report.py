@@ -69,16 +69,15 @@ def check_corpus(
     def counted(pair: CleanPair) -> tuple[str, str]:
         add_example("kept", pair.original)
         for change in pair.changes:
-            add_example(
-                change, pair.original, (pair.source, pair.target)[english if change == "tokenisation" else chinese]
-            )
+            fixed = (pair.source, pair.target)[english if change == "tokenisation" else chinese]
+            add_example(change, pair.original, None if change == "split" else fixed)
         lengths[length_bucket((pair.source, pair.target)[english], _LENGTH_BOUNDS)] += 1
         as_read = (pair.original.source, pair.original.target)[chinese]
         written_in = is_written_in("simplified", as_read), is_written_in("traditional", as_read)
         scripts[_SCRIPT_NAMES.get(written_in, "either")] += 1
         return pair.source, pair.target
 
-    corpus_filter, problem = CorpusFilter(data, on_drop, max_length), None
+    corpus_filter, problem = CorpusFilter(data, on_drop, max_length, counts_words=True), None
     with _writer(dropped_path) as write_dropped:
         write_dropped(DROPPED_HEADER)
         try:

@@ -15,7 +15,7 @@ from typing import IO
 
 import msgspec
 
-from mt_cli.config import DataConfig
+from mt_cli.config import DataConfig, ModelConfig
 from mt_cli.corpus import records
 from mt_cli.corpus.cleaning import CleanPair, CorpusFilter, normalise
 from mt_cli.corpus.pair import Pair, key_hash
@@ -34,7 +34,7 @@ _FEWEST_UNALTERED = 0.25  # below this share, the pairs that needed no fixing ar
 _ALTERED = 1 << 32  # added to a 32-bit rank
 
 
-def prepare_corpus(data: DataConfig, folder: Path) -> records.Audit:
+def prepare_corpus(data: DataConfig, folder: Path, max_length: int = ModelConfig().max_length) -> records.Audit:
     """Write train.tsv with its keys and origins, dev.jsonl, test.jsonl, dropped.tsv and, last, audit.json."""
     locations = {"dev": data.dev, "test": data.test}
     references = {name: read_references(given, data) for name, given in locations.items() if given}
@@ -50,7 +50,7 @@ def prepare_corpus(data: DataConfig, folder: Path) -> records.Audit:
             if reason == "duplicate":
                 splitter.note_duplicate(pair)
 
-        corpus_filter = CorpusFilter(data, on_drop)
+        corpus_filter = CorpusFilter(data, on_drop, max_length)
         for clean in corpus_filter.clean_pairs(references.values(), folder):
             splitter.add(clean)
         corpus_filter.check_losses()

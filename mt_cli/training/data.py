@@ -41,13 +41,13 @@ def fingerprint(data: DataConfig) -> str:
 
 
 class CachedCorpus:
-    def __init__(self, data: DataConfig, data_fingerprint: str) -> None:
+    def __init__(self, data: DataConfig, data_fingerprint: str, max_length: int) -> None:
         # The code is part of the key, so an upgrade never trains on what older rules made.
         package, root = Path(__file__).parent.parent, cache_folder("corpora")
         parts = ("io", "documents", "corpus", "text", "training")
         code = [path.read_bytes() for part in parts for path in sorted((package / part).rglob("*.py"))]
-        key = digest(ascii(data), data_fingerprint, code)
-        self.folder = cached_folder(root / key, lambda to: prepare_corpus(data, to))
+        key = digest(ascii(data), data_fingerprint, max_length, code)
+        self.folder = cached_folder(root / key, lambda to: prepare_corpus(data, to, max_length))
         self.folder.touch()
         self.train_file = self.folder / "train.tsv"
         self._from_chinese = data.from_chinese
@@ -119,9 +119,11 @@ class TrainingData(NamedTuple):
         save_audit(audit, folder)
 
 
-def prepared_corpus(data: DataConfig, data_fingerprint: str, resumed_data: Path | None) -> CachedCorpus:
+def prepared_corpus(
+    data: DataConfig, data_fingerprint: str, max_length: int, resumed_data: Path | None
+) -> CachedCorpus:
     """A resumed run keeps the held-out sets in `resumed_data`, even if an upgrade would now choose other pairs."""
-    corpus = CachedCorpus(data, data_fingerprint)
+    corpus = CachedCorpus(data, data_fingerprint, max_length)
     paths = {split: resumed_data / f"{split}.jsonl" for split in ("dev", "test")} if resumed_data else {}
 
     def texts(path: Path) -> list[tuple[str, str]]:
@@ -131,7 +133,7 @@ def prepared_corpus(data: DataConfig, data_fingerprint: str, resumed_data: Path 
         return corpus
     own = {split: getattr(data, split) or (str(path),) for split, path in paths.items()}
     data = msgspec.structs.replace(data, **own)
-    return CachedCorpus(data, fingerprint(data))
+    return CachedCorpus(data, fingerprint(data), max_length)
 
 
 def _prune(root: Path) -> None:

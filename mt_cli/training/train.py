@@ -61,7 +61,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, start_time: flo
 
             # 1. Prepare the data: clean, split, learn the vocabulary and tokenise. Each stage is cached.
             preparing_began = time.perf_counter()
-            corpus = prepared_corpus(draft.data, data_id, run.data_folder if record else None)
+            corpus = prepared_corpus(draft.data, data_id, draft.model.max_length, run.data_folder if record else None)
             config = record.config if record else sizing.draft_config(settings, corpus.train_file)
             saved = dist.run_on_main(run.vocabulary_files) if record else None
             vocabulary = Vocabulary.from_files(saved) if saved else initializer.vocabulary(corpus, config)

@@ -10,6 +10,7 @@ from mt_cli.corpus.formats.delimited import separator_of_pairs, take_sample
 from mt_cli.corpus.labels import label_of, script_of, scripts_of, without_labels
 from mt_cli.corpus.pair import Pair
 from mt_cli.errors import UserError
+from mt_cli.io.console import warn
 from mt_cli.io.encoding import text_lines
 from mt_cli.io.input_file import InputFile
 from mt_cli.text.chinese import HANZI, Script
@@ -39,7 +40,7 @@ def read(files: FilePair) -> Iterator[Pair]:
         )
 
 
-def match_files(files: Sequence[InputFile]) -> list[InputFile | list[FilePair]]:
+def match_files(files: Sequence[InputFile], is_beside_documents: bool = False) -> list[InputFile | list[FilePair]]:
     """Pair up the files in one language, and pass on the rest. A corpus in both scripts gives several `FilePair`s."""
     languages = {file: language for file in files if (language := _only_language(file))}
     by_name = defaultdict(list)
@@ -54,7 +55,10 @@ def match_files(files: Sequence[InputFile]) -> list[InputFile | list[FilePair]]:
             entries |= {file: file for file in group if _holds_pairs_after_all(file)}
         if not (unread := sorted((file for file in group if file not in entries), key=languages.__getitem__)):
             continue
-        if not (file_pairs := _pair_up(unread, languages)):
+        if not (file_pairs := _pair_up(unread, languages)) and is_beside_documents:  # such as robots.txt
+            warn(f"Left out, as having no partner: {', '.join(map(str, unread[:5]))}.")
+            continue
+        if not file_pairs:
             language = "English" if languages[unread[0]] == "en" else "Chinese"
             raise UserError(
                 f"{unread[0]} seems to be one column of {language}, with no single partner. Give two files "
