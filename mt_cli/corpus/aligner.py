@@ -5,7 +5,7 @@ bead's probability. It takes quadratic time, so long texts are first cut into bl
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -22,9 +22,10 @@ Point = tuple[int, int]
 
 SURE = 0.9  # the probability that a bead needs
 # How common each shape of bead is. (1, 0) stands for a unit with no translation, in either language.
-_PARAGRAPHS = {(1, 0): 0.05, (1, 1): 0.85, (2, 1): 0.02, (1, 2): 0.02, (3, 1): 0.002, (1, 3): 0.002}
-_SENTENCES = {(1, 0): 0.002, (1, 1): 0.85, (2, 1): 0.06, (1, 2): 0.06, (3, 1): 0.01, (1, 3): 0.01, (2, 2): 0.005}
+_PARAGRAPHS = {(1, 0): 0.08, (1, 1): 0.85, (2, 1): 0.02, (1, 2): 0.02, (3, 1): 0.002, (1, 3): 0.002}
+_SENTENCES = {(1, 0): 0.02, (1, 1): 0.85, (2, 1): 0.06, (1, 2): 0.06, (3, 1): 0.01, (1, 3): 0.01, (2, 2): 0.005}
 _BLOCK, _WINDOW = 64, 256  # units: the usual size of a block, and the most that are aligned at once
+_MOST_IN_A_GAP = 8  # units of both languages
 _LEARNED_FROM = 12_000  # units
 _UNFINISHED = re.compile(r"``|\*\*|[`\[\]]")
 
@@ -35,37 +36,42 @@ def align(documents: Sequence[tuple[Sequence[Unit], Sequence[Unit]]]) -> list[li
 
 
 def split_pairs(pairs: Sequence[Texts], known: Sequence[Texts] = ()) -> list[list[Texts]]:
-    """Cut each pair of paragraphs into pairs of sentences. Sentences in doubt stay together, and one that has no
-    translation comes with an empty side. `known` is more pairs for the lexicon."""
+    """Cut each pair into its sentences. One with no sure partner gets an empty side. `known` helps the lexicon."""
     sentences = [(_sentences(english, "en"), _sentences(chinese, "zh")) for english, chinese in pairs]
-    several = [index for index, sides in enumerate(sentences) if min(map(len, sides)) > 1]
-    known = [*known, *(pair for pair, sides in zip(pairs, sentences, strict=True) if min(map(len, sides)) == 1)]
+    several = [index for index, sides in enumerate(sentences) if sum(map(len, sides)) > 2 and all(sides)]
+    known = [*known, *(pair for pair, sides in zip(pairs, sentences, strict=True) if sum(map(len, sides)) == 2)]
     found = [[pair] for pair in pairs]
     for index, beads in zip(several, _aligned([sentences[index] for index in several], _SENTENCES, known), strict=True):
         english, chinese = sentences[index]
-        ends = (point for one, other in beads for point in ((one.start, other.start), (one.stop, other.stop)))
-        cuts = dict.fromkeys([(0, 0), *ends, (len(english), len(chinese))])
-        found[index] = [
-            (_text(english[start[0] : end[0]]), _text(chinese[start[1] : end[1]])) for start, end in pairwise(cuts)
-        ]
+        pieces = with_unmatched(beads, len(english), len(chinese))
+        found[index] = [(_text(english, rows), _text(chinese, columns)) for rows, columns in pieces]
     return found
 
 
+def with_unmatched(beads: list[Bead], english_units: int, chinese_units: int) -> Iterator[Bead]:
+    """The beads, and between them a bead with one empty side for each unit that they leave out."""
+    row = column = 0
+    for rows, columns in [*beads, (range(english_units, 0), range(chinese_units, 0))]:
+        yield from ((range(unit, unit + 1), range(0)) for unit in range(row, rows.start))
+        yield from ((range(0), range(unit, unit + 1)) for unit in range(column, columns.start))
+        yield from [(rows, columns)] if rows else []
+        row, column = rows.stop, columns.stop
+
+
 def _sentences(text: str, language: str) -> list[Unit]:
-    """A sentence does not end inside Markdown's code, bold text or a link."""
-    units, start, end, opened = [], 0, 0, set[str]()
+    """A sentence does not end inside Markdown's code, bold text or a link, nor before marks that have no words."""
+    starts, place, opened = [0], 0, set[str]()
     for sentence in split_sentences(text, language):
-        end += len(sentence)
+        if place and not opened and any(map(str.isalnum, sentence)):
+            starts.append(place)
+        place += len(sentence)
         for mark in _UNFINISHED.findall(sentence):
             opened ^= {mark.replace("]", "[")}
-        if not opened or end == len(text):
-            units.append(Unit(text[start:end]))
-            start = end
-    return units
+    return [Unit(text[start:end]) for start, end in pairwise([*starts, len(text)])]
 
 
-def _text(units: Sequence[Unit]) -> str:
-    return "".join(unit.text for unit in units).strip()
+def _text(units: Sequence[Unit], chosen: range) -> str:
+    return "".join(units[index].text for index in chosen).strip()
 
 
 def _aligned(
@@ -179,13 +185,35 @@ def _sure_beads(
         last[0, :] = last[:, 0] = 0
     forward = _path_sums(first, steps, skip)
     backward = _path_sums(last, {shape: step[::-1, ::-1] for shape, step in steps.items()}, skip)[::-1, ::-1]
-    beads = []
+    beads, matched = [], (np.zeros(len(rows)), np.zeros(len(columns)))  # the probability that a unit has a partner
     for (height, width), step in steps.items():
-        probability = forward[:-height, :-width] + step + backward[height:, width:] - backward[0, 0]
-        # Between two sure beads any pair is likely, so a bead must not be unlikely by itself either.
-        is_sure = (probability > np.log(SURE)) & (step > np.log(priors[height, width]) - 2)
-        beads += [(rows[i : i + height], columns[j : j + width]) for i, j in np.argwhere(is_sure).tolist()]
+        probability = np.exp(forward[:-height, :-width] + step + backward[height:, width:] - backward[0, 0])
+        matched[0][:] += np.convolve(probability.sum(axis=1), np.ones(height))
+        matched[1][:] += np.convolve(probability.sum(axis=0), np.ones(width))
+        beads += [(rows[i : i + height], columns[j : j + width]) for i, j in np.argwhere(probability > SURE).tolist()]
+    beads.sort(key=lambda bead: bead[0].start)
+
+    # Between those, a few units may surely translate each other, although it is not sure how they divide.
+    for one, other in list(_gaps(evidence, beads, rows, columns)):
+        chances = [*matched[0][_moved(one, -rows.start)], *matched[1][_moved(other, -columns.start)]]
+        if len(chances) <= _MOST_IN_A_GAP and min(chances) > SURE:
+            beads.append((one, other))
     return sorted(beads, key=lambda bead: bead[0].start)
+
+
+def _gaps(evidence: Evidence, beads: list[Bead], rows: range, columns: range) -> Iterator[Bead]:
+    """The units between the beads, a group at a time, where both languages have some."""
+    edges = [(rows[:0], columns[:0]), *beads, (rows[len(rows) :], columns[len(columns) :])]
+    for before, after in pairwise(edges):
+        gap = range(before[0].stop, after[0].start), range(before[1].stop, after[1].start)
+        if all(gap):
+            groups = evidence.english.groups[gap[0]].tolist(), evidence.chinese.groups[gap[1]].tolist()
+            for group in set(groups[0]).intersection(groups[1]):
+                one, other = (
+                    units[bisect_left(own, group) : bisect_right(own, group)]
+                    for units, own in zip(gap, groups, strict=True)
+                )
+                yield one, other
 
 
 def _path_sums(sums: NDArray[np.float64], steps: dict[Shape, NDArray[np.float64]], skip: float) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from mt_cli.corpus.aligner import Bead, align, split_pairs
+from mt_cli.corpus.aligner import Bead, align, split_pairs, with_unmatched
 from mt_cli.corpus.document_files import DocumentPair
 from mt_cli.corpus.evidence import Unit
 from mt_cli.corpus.pair import Pair
@@ -67,13 +67,8 @@ def _pair(document: DocumentPair, english: Sequence[Passage], chinese: Sequence[
 
 def _pairs(document: DocumentPair, beads: list[Bead]) -> Iterator[Pair]:
     _, _, english, chinese, _ = document
-    row = column = 0
-    for rows, columns in [*beads, (range(len(english), 0), range(len(chinese), 0))]:
-        yield from (_pair(document, [passage], []) for passage in english[row : rows.start])
-        yield from (_pair(document, [], [passage]) for passage in chinese[column : columns.start])
-        if rows:
-            yield _pair(document, english[rows.start : rows.stop], chinese[columns.start : columns.stop])
-        row, column = rows.stop, columns.stop
+    for rows, columns in with_unmatched(beads, len(english), len(chinese)):
+        yield _pair(document, [english[row] for row in rows], [chinese[column] for column in columns])
 
 
 def _by_key(document: DocumentPair) -> Iterator[Pair]:

@@ -23,8 +23,8 @@ MOST_JOINED = 3
 _MOST_WORDS = 1000  # of a longer unit, only the start is read
 _TRANSLATIONS = 12  # kept for each word
 _MOST_LINKS, _MOST_LINKS_IN_A_PAIR = 3_000_000, 40_000  # the size of the lexicon's sample
-_EXPLAINED = 0.8  # the share of a translation's words that come from its source's
-_WORD_WEIGHT = 0.4  # of each direction: words are not independent, as Model 1 takes them to be
+_EXPLAINED = 0.9  # the share of a translation's words that come from its source's
+_WORD_WEIGHT = 0.55  # of each direction: words are not independent, as Model 1 takes them to be
 _OTHER_KIND = -4.0
 
 
