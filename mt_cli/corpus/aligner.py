@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,19 +20,25 @@ Bead = tuple[range, range]  # English units, and the Chinese ones that translate
 Texts = tuple[str, str]  # English and Chinese
 Point = tuple[int, int]
 
-SURE = 0.9  # the probability that a bead needs
+_LIKELY, _SURE = 0.6, 0.9  # the probability that a bead needs to be learned from, and to be used
 # How common each shape of bead is. (1, 0) stands for a unit with no translation, in either language.
-_PARAGRAPHS = {(1, 0): 0.08, (1, 1): 0.85, (2, 1): 0.02, (1, 2): 0.02, (3, 1): 0.002, (1, 3): 0.002}
+_PARAGRAPHS = {(1, 0): 0.06, (1, 1): 0.85, (2, 1): 0.02, (1, 2): 0.02, (3, 1): 0.002, (1, 3): 0.002}
 _SENTENCES = {(1, 0): 0.02, (1, 1): 0.85, (2, 1): 0.06, (1, 2): 0.06, (3, 1): 0.01, (1, 3): 0.01, (2, 2): 0.005}
 _BLOCK, _WINDOW = 64, 256  # units: the usual size of a block, and the most that are aligned at once
 _MOST_IN_A_GAP = 8  # units of both languages
+_MOST_ROUNDS = 8
 _LEARNED_FROM = 12_000  # units
 _UNFINISHED = re.compile(r"``|\*\*|[`\[\]]")
 
 
 def align(documents: Sequence[tuple[Sequence[Unit], Sequence[Unit]]]) -> list[list[Bead]]:
     """The sure beads of each pair of documents. They share a lexicon, so many documents help each other."""
-    return _aligned(documents, _PARAGRAPHS, ())
+    found = _aligned(documents, _PARAGRAPHS, ())
+    sizes = [min(map(len, sides)) for sides in documents]
+    if 2 * sum(map(len, found)) >= sum(sizes):
+        return found
+    # There was little to learn a lexicon from, and by their lengths alone, a third of unrelated paragraphs match.
+    return [beads if 2 * len(beads) >= size else [] for beads, size in zip(found, sizes, strict=True)]
 
 
 def split_pairs(pairs: Sequence[Texts], known: Sequence[Texts] = ()) -> list[list[Texts]]:
@@ -86,10 +92,16 @@ def _aligned(
         starts.append((starts[-1][0] + len(english), starts[-1][1] + len(chinese)))
     blocks = list(_blocks(_cuts(evidence, starts)))
     sample = blocks[:: 1 + starts[-1][0] // _LEARNED_FROM]
-    for _ in range(2):
-        evidence.learn([bead for block in sample for bead in _beads(evidence, *block, priors)], known)
+    # Lengths alone may match only a few units at first. Each lexicon then finds more pairs for the next.
+    enough, learned_from = 0.6 * min(sum(len(rows) for rows, _ in sample), _LEARNED_FROM), 0
+    for _ in range(_MOST_ROUNDS):
+        likely = (bead for block in sample for bead in _beads(evidence, *block, priors, _LIKELY))
+        evidence.learn(beads := list(islice(likely, _LEARNED_FROM)), known)
+        if learned_from > enough or len(beads) <= learned_from:
+            break
+        learned_from = len(beads)
     for block in blocks:
-        for english_units, chinese_units in _beads(evidence, *block, priors):
+        for english_units, chinese_units in _beads(evidence, *block, priors, _SURE):
             row, column = starts[group := evidence.english.groups[english_units.start]]
             found[group].append((_moved(english_units, -row), _moved(chinese_units, -column)))
     return found
@@ -152,10 +164,10 @@ def _blocks(cuts: list[Point]) -> Iterator[tuple[range, range]]:
             start = cut
 
 
-def _beads(evidence: Evidence, rows: range, columns: range, priors: dict[Shape, float]) -> Iterator[Bead]:
+def _beads(evidence: Evidence, rows: range, columns: range, priors: dict[Shape, float], sure: float) -> Iterator[Bead]:
     """A block that is too large is taken a window at a time, each from a sure bead of the last."""
     while len(rows) * len(columns) > _WINDOW**2:
-        beads = _sure_beads(evidence, rows[:_WINDOW], columns[:_WINDOW], priors, ends_anywhere=True)
+        beads = _sure_beads(evidence, rows[:_WINDOW], columns[:_WINDOW], priors, sure, ends_anywhere=True)
         reach = rows.start + 3 * _WINDOW // 4, columns.start + 3 * _WINDOW // 4
         if beads := [bead for bead in beads if bead[0].stop <= reach[0] and bead[1].stop <= reach[1]]:
             yield from beads
@@ -164,11 +176,11 @@ def _beads(evidence: Evidence, rows: range, columns: range, priors: dict[Shape, 
             surplus, step = len(rows) - len(columns), _WINDOW // 2
             rows, columns = rows[step * (surplus > -step // 2) :], columns[step * (surplus < step // 2) :]
     if rows and columns:
-        yield from _sure_beads(evidence, rows, columns, priors, ends_anywhere=False)
+        yield from _sure_beads(evidence, rows, columns, priors, sure, ends_anywhere=False)
 
 
 def _sure_beads(
-    evidence: Evidence, rows: range, columns: range, priors: dict[Shape, float], ends_anywhere: bool
+    evidence: Evidence, rows: range, columns: range, priors: dict[Shape, float], sure: float, ends_anywhere: bool
 ) -> list[Bead]:
     shapes = [(height, width) for height, width in priors if 0 < width <= len(columns) and height <= len(rows)]
     odds = evidence.scores(rows, columns, shapes)
@@ -190,13 +202,13 @@ def _sure_beads(
         probability = np.exp(forward[:-height, :-width] + step + backward[height:, width:] - backward[0, 0])
         matched[0][:] += np.convolve(probability.sum(axis=1), np.ones(height))
         matched[1][:] += np.convolve(probability.sum(axis=0), np.ones(width))
-        beads += [(rows[i : i + height], columns[j : j + width]) for i, j in np.argwhere(probability > SURE).tolist()]
+        beads += [(rows[i : i + height], columns[j : j + width]) for i, j in np.argwhere(probability > sure).tolist()]
     beads.sort(key=lambda bead: bead[0].start)
 
     # Between those, a few units may surely translate each other, although it is not sure how they divide.
     for one, other in list(_gaps(evidence, beads, rows, columns)):
         chances = [*matched[0][_moved(one, -rows.start)], *matched[1][_moved(other, -columns.start)]]
-        if len(chances) <= _MOST_IN_A_GAP and min(chances) > SURE:
+        if len(chances) <= _MOST_IN_A_GAP and min(chances) > sure:
             beads.append((one, other))
     return sorted(beads, key=lambda bead: bead[0].start)
 

@@ -23,7 +23,7 @@ _FAMILIES = {
 }
 _REGION = re.compile("r?(?:us|gb|uk|cn|tw|hk|mo|sg)|han[st]|simplified|traditional")
 _CHINESE_IN_JSON = re.compile(r"\\u[4-9][0-9a-fA-F]{3}")
-_RECORD = re.compile(r'\A\[\s*\[|"(?:en|english|source|src)"\s*:\s*(?:\[|"[ -!#-~]* [ -!#-~]*")', re.IGNORECASE)
+_RECORD = re.compile(r'\A\[\s*[\[{]|\}\s*\n\s*\{|"(?:en|english)"\s*:\s*(?:\[|"[ -!#-~]* [ -!#-~]*")', re.IGNORECASE)
 _KANA = re.compile("[\u3041-\u30fa]")
 
 
@@ -60,7 +60,7 @@ def match_documents(names: Mapping[InputFile, str]) -> tuple[list[DocumentPair],
     """The pairs, and the files that are in one."""
     pairs, used, passages = [], set[InputFile](), dict[InputFile, list[Passage]]()
     for group in namesakes(names):
-        group = [file for file in group if file not in used and not holds_pairs(file)]
+        group = [file for file in group if file not in used and not _holds_pairs(file)]
         if len(group) < 2 or all(map(_may_be_bilingual, group)):
             continue
         passages |= {file: _read(file, is_given=not names[file]) for file in group if file not in passages}
@@ -79,15 +79,25 @@ def match_documents(names: Mapping[InputFile, str]) -> tuple[list[DocumentPair],
     return pairs, used
 
 
-def holds_pairs(file: InputFile) -> bool:
+def is_a_stray(file: InputFile, families: set[str | None]) -> bool:
+    """Whether a file in a corpus format is only a part of a site or a program. `families` are those that paired."""
+    if not families or file.unpacked_name.suffix not in (".json", ".srt", ".csv", ".tsv", ".po"):
+        return False
+    is_messages = family_of(file) == "keyed" and "keyed" in families and not _holds_pairs(file)  # such as ja.json
+    return not _has_chinese(file) or is_messages
+
+
+def _holds_pairs(file: InputFile) -> bool:
     """Whether a JSON file is a table of pairs, and not one language's messages."""
     return _may_be_bilingual(file) and bool(_RECORD.search(_start(file)))
 
 
 def _may_be_bilingual(file: InputFile) -> bool:
+    return file.unpacked_name.suffix in (".json", ".srt") and _has_chinese(file)
+
+
+def _has_chinese(file: InputFile) -> bool:
     """Told from the file's start, so that a large corpus is not parsed as a document first."""
-    if file.unpacked_name.suffix not in (".json", ".srt"):
-        return False
     if not file.path.is_file():  # a pipe cannot be read twice
         return True
     start = _start(file)

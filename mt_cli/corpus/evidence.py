@@ -23,6 +23,8 @@ MOST_JOINED = 3
 _MOST_WORDS = 1000  # of a longer unit, only the start is read
 _TRANSLATIONS = 12  # kept for each word
 _MOST_LINKS, _MOST_LINKS_IN_A_PAIR = 3_000_000, 40_000  # the size of the lexicon's sample
+_MOST_FOLDS = 5
+_DOUBT = 2  # with this many examples, a word's translations are half trusted
 _EXPLAINED = 0.9  # the share of a translation's words that come from its source's
 _WORD_WEIGHT = 0.55  # of each direction: words are not independent, as Model 1 takes them to be
 _OTHER_KIND = -4.0
@@ -53,6 +55,12 @@ class Side:
         return np.repeat(np.arange(len(units)), np.diff(starts)), self.ids[starts[0] : starts[-1]]
 
 
+class _Example(NamedTuple):
+    unit: int | None  # of the source, if it is one of those being aligned
+    source: list[str]
+    target: list[str]
+
+
 class _Direction:
     """Model 1 from one side to the other. What is not known of a word's translations is left to chance."""
 
@@ -61,22 +69,29 @@ class _Direction:
         own, other = (np.bincount(side.ids, minlength=len(vocabulary)) for side in (source, target))
         self._chance = (other + 1) / (other.sum() + max(len(vocabulary), 1000))
         self._copied = 0.8 * np.minimum(other / own.clip(1), 1)  # how often a word stays as it is
-        self._translations = np.arange(len(vocabulary))[:, None].repeat(1 + _TRANSLATIONS, axis=1)  # itself first
-        self._probabilities = np.zeros(self._translations.shape)
-        self._probabilities[:, 0] = self._copied
+        self._forget(folds=1)
 
-    def learn(self, sources: list[list[str]], targets: list[list[str]]) -> None:
-        lexicon = Lexicon(sources, targets)
-        for word, count in Counter(chain.from_iterable(map(set, sources))).items():
-            if count > 2 and (row := self._vocabulary.get(word)) is not None:
-                trust = (count - 2) / (count + 2)  # a rare word's entry only repeats the pairs that it was in
-                found = lexicon.translations(word, _TRANSLATIONS).items()
-                known = [(self._vocabulary[one], trust * share) for one, share in found if one in self._vocabulary]
-                self._probabilities[row] = 0
-                self._probabilities[row, 0] = (1 - trust) * self._copied[row]
-                if known:
-                    places = np.s_[row, 1 : 1 + len(known)]
-                    self._translations[places], self._probabilities[places] = zip(*known, strict=True)
+    def learn(self, examples: Sequence[_Example], folds: int) -> None:
+        """A lexicon confirms even the wrong pairs that it learned from, so each unit gets one that never saw it."""
+        self._forget(folds)
+        for fold in range(folds):
+            seen = [example for example in examples if example.unit is None or example.unit % folds != fold]
+            lexicon = Lexicon([example.source for example in seen], [example.target for example in seen])
+            for word, count in Counter(chain.from_iterable(set(example.source) for example in seen)).items():
+                if (row := self._vocabulary.get(word)) is not None:
+                    trust = count / (count + _DOUBT)
+                    found = lexicon.translations(word, _TRANSLATIONS).items()
+                    known = {self._vocabulary[one]: trust * share for one, share in found if one in self._vocabulary}
+                    self._translations[fold, row, : 1 + len(known)] = [row, *known]
+                    self._probabilities[fold, row, : 1 + len(known)] = [
+                        (1 - trust) * self._copied[row],
+                        *known.values(),
+                    ]
+
+    def _forget(self, folds: int) -> None:
+        shape = folds, len(self._copied), 1 + _TRANSLATIONS  # a word's first translation is itself
+        self._translations, self._probabilities = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        self._translations[..., 0], self._probabilities[..., 0] = np.arange(len(self._copied)), self._copied
 
     def scores(self, sources: range, targets: range) -> list[Scores]:
         """For 1, 2 and 3 sources joined, (sources, targets): the log odds of each target given those that end here."""
@@ -88,8 +103,9 @@ class _Direction:
         column_of[words] = np.arange(len(words))
 
         rows, ids = self._source.tokens(sources)
-        cells = rows[:, None] * width + column_of[self._translations[ids]]
-        mass = np.bincount(cells.ravel(), self._probabilities[ids].ravel(), len(sources) * width).reshape(-1, width)
+        entries = (sources.start + rows) % len(self._translations), ids
+        cells = rows[:, None] * width + column_of[self._translations[entries]]
+        mass = np.bincount(cells.ravel(), self._probabilities[entries].ravel(), len(sources) * width).reshape(-1, width)
         gains = (mass[:, :-1] / self._chance[words] - mass.sum(axis=1, keepdims=True)).astype(np.float32)
         lengths = np.bincount(rows, minlength=len(sources))[:, None].astype(np.float32)
         by_target = counts.T.astype(np.float32)
@@ -121,15 +137,18 @@ class Evidence:
             self._log_ratio = float(
                 np.median(np.log((self.chinese.sizes[chinese] + 8) / (self.english.sizes[english] + 8)))
             )
-        pairs = [(self.english.words[one], self.chinese.words[other]) for one, other in single]
-        pairs += [(split_words(one), split_words(other)) for one, other in known]
-        pairs = [
-            pair for pair in pairs if pair[0] != pair[1] and 0 < len(pair[0]) * len(pair[1]) < _MOST_LINKS_IN_A_PAIR
+        pairs: list[tuple[int | None, int | None, list[str], list[str]]] = [
+            *((one, other, self.english.words[one], self.chinese.words[other]) for one, other in single),
+            *((None, None, split_words(one), split_words(other)) for one, other in known),
         ]
-        if pairs := pairs[:: 1 + sum(len(one) * len(other) for one, other in pairs) // _MOST_LINKS]:
-            english_words, chinese_words = map(list, zip(*pairs, strict=True))
-            self._forward.learn(english_words, chinese_words)
-            self._backward.learn(chinese_words, english_words)
+        pairs = [
+            pair for pair in pairs if pair[2] != pair[3] and 0 < len(pair[2]) * len(pair[3]) < _MOST_LINKS_IN_A_PAIR
+        ]
+        links = sum(len(pair[2]) * len(pair[3]) for pair in pairs)
+        pairs = pairs[:: 1 + links // _MOST_LINKS]
+        folds = min(max(_MOST_LINKS // (links + 1), 2), _MOST_FOLDS)  # more waste fewer examples, but take longer
+        self._forward.learn([_Example(row, one, other) for row, _, one, other in pairs], folds)
+        self._backward.learn([_Example(column, other, one) for _, column, one, other in pairs], folds)
 
     def scores(self, rows: range, columns: range, shapes: Sequence[Shape]) -> list[Scores]:
         """For each shape, (rows, columns): the log odds for the units that end at this English and this Chinese one."""

@@ -8,10 +8,11 @@ from itertools import chain
 from pathlib import Path
 
 from mt_cli.config import DataConfig
-from mt_cli.corpus.document_files import family_of, holds_pairs, match_documents, namesakes
+from mt_cli.corpus.document_files import family_of, is_a_stray, match_documents, namesakes
 from mt_cli.corpus.formats import MODULE_BY_SUFFIX, paired, read_file
 from mt_cli.corpus.labels import label_of
 from mt_cli.corpus.pair import Pair, spool_pairs, spooled_pairs
+from mt_cli.documents.record import machine_translated
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, warn
 from mt_cli.io.input_file import COMPRESSED_SUFFIXES, InputFile, checked_zip
@@ -33,7 +34,7 @@ _ADVICE_FOR_ONE_DOCUMENT = {
 
 def read_pairs(locations: Sequence[str], data: DataConfig, is_glossary: bool = False) -> Iterator[Pair]:
     """Stream the pairs, unaltered, in `data.direction`. That includes rejected pairs and rows with a blank side."""
-    names = _input_files(locations, data.encoding, is_glossary)
+    names = _without_own_translations(_input_files(locations, data.encoding, is_glossary))
     documents, document_files = match_documents(names)
     entries = paired.match_files(_corpus_files(names, document_files), is_beside_documents=bool(documents))
     readers: list[tuple[object, Iterator[Pair]]] = [
@@ -113,7 +114,7 @@ def _input_files(locations: Sequence[str], encoding: str | None, is_glossary: bo
 
 def _corpus_files(names: dict[InputFile, str], documents: set[InputFile]) -> list[InputFile]:
     """The files to read as corpora, once `documents` are paired. A note names what a folder or zip has besides."""
-    files, left_out = [], dict[str, list[str]]()
+    files, left_out, families = [], dict[str, list[str]](), set(map(family_of, documents))
     for file, name in names.items():
         suffix = file.unpacked_name.suffix
         if file in documents or _is_paperwork(name):
@@ -123,20 +124,32 @@ def _corpus_files(names: dict[InputFile, str], documents: set[InputFile]) -> lis
             raise UserError(
                 f"{file} has no partner. Give an English document and its Chinese translation. {advice}".strip()
             )
-        # Beside en.json and zh.json, ja.json is not a corpus.
-        is_alone = documents and name and family_of(file) and not holds_pairs(file)
-        if not name or (_is_corpus(name) and not is_alone):
+        if not name or (_is_corpus(name) and not is_a_stray(file, families)):
             files.append(file)
         else:
-            left_out.setdefault("having no partner" if family_of(file) else "not in a corpus format", []).append(name)
+            left_out.setdefault(
+                "having no partner" if family_of(file) or _is_corpus(name) else "not in a corpus format", []
+            ).append(name)
     if not files and not documents:
         raise _no_corpus(
             ", ".join(dict.fromkeys(str(file).removesuffix(name).rstrip("/\\") for file, name in names.items()))
         )
     for reason, found in left_out.items():
-        more = f" and {len(found) - 5:,} more" if len(found) > 5 else ""
-        note(f"Left out, as {reason}: {', '.join(found[:5])}{more}.")
+        _note_left_out(reason, found)
     return files
+
+
+def _without_own_translations(names: dict[InputFile, str]) -> dict[InputFile, str]:
+    """A model must not learn from its own mistakes, nor a memory take them for approved."""
+    ours = set(machine_translated(file.path for file, name in names.items() if name and family_of(file)))
+    if ours:
+        _note_left_out("translated by mt and not edited", [name for file, name in names.items() if file.path in ours])
+    return {file: name for file, name in names.items() if file.path not in ours}
+
+
+def _note_left_out(reason: str, names: list[str]) -> None:
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    note(f"Left out, as {reason}: {', '.join(names[:5])}{more}.")
 
 
 def _expand(location: str) -> dict[Path, str]:

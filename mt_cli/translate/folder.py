@@ -1,6 +1,5 @@
 """Translates a folder of documents into another, and remembers what it wrote, so that it replaces nothing else."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -10,21 +9,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from mt_cli import documents
 from mt_cli.bundle import checksum
 from mt_cli.documents import Document, Target, UnsupportedFormatError
+from mt_cli.documents.record import Written, content_digest, file_digest, read_record, save_record
 from mt_cli.documents.source import Source
 from mt_cli.errors import UserError, describe
 from mt_cli.io.console import note, progress_bar, warn
 from mt_cli.io.encoding import CHUNK_CHARACTERS
 from mt_cli.io.files import atomic_write, digest, printable, refuse_read_only, write_bytes
-from mt_cli.io.input_file import COMPRESSED_SUFFIXES, MAX_UNSTREAMED_BYTES, InputFile
+from mt_cli.io.input_file import COMPRESSED_SUFFIXES, InputFile
 from mt_cli.translate.document import TranslatedDocument, target_of, translate_documents
 from mt_cli.translate.translator import Translator
 
-RECORD = ".mt-translated.json"
 MAX_NAMED = 10  # of the files that were kept
 
 _READ_BY_PROGRAMS = re.compile(r"(?:.*requirements.*|constraints|robots|cmakelists|licen[sc]e|copying)\.txt")
@@ -35,14 +32,6 @@ _OUTCOMES = {
     "kept": "kept, as mt did not write them or they were edited",
     "failed": "failed",
 }
-
-
-class _Written(msgspec.Struct, omit_defaults=True):
-    """Digests for one output file. The record is saved before the file is, so a crash cannot make it look edited."""
-
-    source: str
-    output: str
-    replaced: str = ""  # what the file still holds, if the crash came between the two
 
 
 class _Task(NamedTuple):
@@ -62,7 +51,7 @@ class FolderJob:
     def __init__(self, source: Path, output: Path, settings: str, encoding: str | None, as_text: bool) -> None:
         self._source, self._output, self._settings = source, output, settings
         self._encoding, self._as_text = encoding, as_text
-        self._record = _read_record(output / RECORD)
+        self._record = read_record(output)
         self._copied_suffixes = Counter[str]()
         self._outdated = 0
         self.counts = Counter[str]()
@@ -119,10 +108,10 @@ class FolderJob:
         if not path.is_file():
             raise UserError(f"{path} is a broken link, or not a regular file.")
         document = self._parse(InputFile(path, self._encoding), target)
-        source = digest(_digest_of(path), self._settings, document.anchors) if document else _digest_of(path)
+        source = digest(file_digest(path), self._settings, document.anchors) if document else file_digest(path)
         if not os.path.lexists(output):
             return _Task(name, source, "", document)
-        found, written = _digest_of(output), self._record.get(printable(name))
+        found, written = file_digest(output), self._record.get(printable(name))
         is_current = written is not None and written.source == source
         if found == source or (written and is_current and found == written.output):
             self.counts["unchanged"] += 1
@@ -159,18 +148,18 @@ class FolderJob:
         results = iter(translate_documents(translator, [task.document for task in tasks if task.document], beam))
         done = [(task, next(results) if task.document else None) for task in tasks]
         for task, result in done:
-            output = _digest(result.content) if result else task.source
-            self._record[printable(task.name)] = _Written(task.source, output, task.found)
-        self._save_record()
+            output = content_digest(result.content) if result else task.source
+            self._record[printable(task.name)] = Written(task.source, output, task.found)
+        save_record(self._output, self._record)
         for task, result in done:
             with self._failures():
                 if self._write(task, result) and result:
                     yield printable(task.name), result
-        self._save_record()
+        save_record(self._output, self._record)
 
     def _write(self, task: _Task, result: TranslatedDocument | None) -> bool:
         output = self._output / task.name
-        if os.path.lexists(output) and _digest_of(output) != task.found:  # edited while it was being translated
+        if os.path.lexists(output) and file_digest(output) != task.found:  # edited while it was being translated
             self.counts["kept"] += 1
             return False
         if result:
@@ -183,11 +172,6 @@ class FolderJob:
         self.counts["translated" if result else "copied"] += 1
         return True
 
-    def _save_record(self) -> None:
-        write_bytes(
-            self._output / RECORD, msgspec.json.format(msgspec.json.encode(self._record, order="sorted")) + b"\n"
-        )
-
     @contextmanager
     def _failures(self) -> Iterator[None]:
         try:
@@ -198,26 +182,3 @@ class FolderJob:
     def _fail(self, error: UserError | OSError) -> None:
         self.counts["failed"] += 1
         note(f"error: {describe(error)}")
-
-
-def _read_record(path: Path) -> dict[str, _Written]:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, _Written]) if path.exists() else {}
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise UserError(
-            f"{path} is damaged ({error}). Restore it, or delete it: the files that are there will then be kept."
-        ) from error
-
-
-def _digest(content: bytes) -> str:
-    """Line ends do not count, since git changes them on Windows."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:20]
-
-
-def _digest_of(path: Path) -> str:
-    if not path.is_file():
-        return "not a file"
-    with path.open("rb") as file:
-        if path.stat().st_size > 4 * MAX_UNSTREAMED_BYTES:  # a video
-            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-        return _digest(file.read())

@@ -15,6 +15,7 @@ from mt_cli.config import DataConfig
 from mt_cli.corpus.aligner import align, split_pairs
 from mt_cli.corpus.evidence import Unit
 from mt_cli.corpus.reading import local_files, read_pairs
+from mt_cli.corpus.split import prepare_corpus
 
 TOY = [
     tuple(line.split("\t"))
@@ -153,9 +154,9 @@ def test_paragraphs_and_sentences_are_aligned_when_some_are_missing_or_merged(re
     assert len(correct) >= 0.97 * len(found) and len(correct) >= 0.9 * len(right)
 
 
-def test_unrelated_documents_give_few_pairs(read, capsys):
+def test_unrelated_documents_give_no_pairs(read, capsys):
     files = {"en/a.md": [pair[0] for pair in SENTENCES[:150]], "zh/a.md": [pair[1] for pair in SENTENCES[200:350]]}
-    assert len(kept(read({name: "\n\n".join(texts) for name, texts in files.items()}))) < 15
+    assert not kept(read({name: "\n\n".join(texts) for name, texts in files.items()}))
     assert "no sure partner" in capsys.readouterr().err
 
 
@@ -188,13 +189,11 @@ def test_a_pair_that_is_too_long_is_split(mt, tmp_path, direction):
     assert kept(read_pairs([str(tmp_path / "clean.tsv")], DataConfig())) == short + long
 
 
-def test_training_takes_two_folders(mt, tmp_path):
-    from tiny import TINY_RUN
-
-    for side, language in enumerate(("en", "zh")):
-        (tmp_path / language).mkdir()
-        (tmp_path / language / "a.md").write_text("\n\n".join(pair[side] for pair in SENTENCES[side:120]), "utf-8")
-    outcome = mt("train", "--data", tmp_path / "en", "--data", tmp_path / "zh", "--out", tmp_path / "run", *TINY_RUN)
-    assert outcome.status == 0, outcome.err
-    dropped = (tmp_path / "run/data/dropped.tsv").read_text("utf-8")
+def test_training_lists_what_was_not_aligned(read, tmp_path):
+    texts = ("\n\n".join(pair[side] for pair in SENTENCES[side:120]) for side in (0, 1))
+    read(dict(zip(("en/a.md", "zh/a.md"), texts, strict=True)) | {"en/_category_.json": '{"label": "Go", "at": 1}'})
+    (tmp_path / "run").mkdir()
+    audit = prepare_corpus(DataConfig(train=(str(tmp_path / "en"), str(tmp_path / "zh"))), tmp_path / "run")
+    assert audit.read == audit.train + audit.held_out + sum(audit.dropped.values()) and audit.train > 90
+    dropped = (tmp_path / "run/dropped.tsv").read_text("utf-8")
     assert f"unaligned\t{tmp_path / 'en/a.md'} + a.md\t1\t{SENTENCES[0][0]}\t" in dropped

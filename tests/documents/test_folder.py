@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from mt_cli.documents.record import RECORD
 from mt_cli.translate import folder
 
 DOG, TRANSLATED = "The dog runs fast\n", "狗跑得快\n"
@@ -21,7 +22,7 @@ def project(mt, toy_run, tmp_path):
 
 
 def contents(root):
-    paths = (path for path in root.rglob("*") if path.is_file() and path.name != folder.RECORD)
+    paths = (path for path in root.rglob("*") if path.is_file() and path.name != RECORD)
     return {path.relative_to(root).as_posix(): path.read_text("utf-8") for path in paths}
 
 
@@ -60,6 +61,15 @@ def test_a_link_from_another_file_keeps_its_anchor(project, tmp_path):
     project(en__a_md=f"# {DOG}")
     project(en__b_md="[Go](a.md#the-dog-runs-fast)\n")
     assert contents(tmp_path / "zh")["a.md"] == f'# <a id="the-dog-runs-fast"></a>{TRANSLATED}'
+
+
+def test_only_what_people_wrote_or_edited_is_trained_on(project, mt, tmp_path):
+    project(en__a_md=DOG, en__b_md="The cat is small\n", en__c_json='{"a": "The dog"}')
+    (tmp_path / "zh/b.md").write_text("这只猫很小\n", "utf-8")
+    outcome = mt("data", "check", tmp_path, "--json")
+    assert outcome.status == 0, outcome.err
+    assert [pair["target"] for pair in json.loads(outcome.out)["examples"]["kept"]] == ["这只猫很小"]
+    assert "translated by mt and not edited: zh/a.md, zh/c.json" in outcome.err
 
 
 def test_the_output_may_be_inside_the_input_but_not_be_it(project, tmp_path):
