@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mt_cli.corpus.evidence import Evidence, Shape, Side, Unit
+from mt_cli.text.chinese import HANZI
 from mt_cli.text.sentences import split_sentences
 
 Bead = tuple[range, range]  # English units, and the Chinese ones that translate them
@@ -28,6 +29,7 @@ _BLOCK, _WINDOW = 64, 256  # units: the usual size of a block, and the most that
 _MOST_IN_A_GAP = 8  # units of both languages
 _MOST_ROUNDS = 8
 _LEARNED_FROM = 12_000  # units
+_WORD = re.compile(f"[A-Za-z]{{2}}|{HANZI.pattern}")
 _UNFINISHED = re.compile(r"``|\*\*|[`\[\]]")
 
 
@@ -65,11 +67,13 @@ def with_unmatched(beads: list[Bead], english_units: int, chinese_units: int) ->
 
 
 def _sentences(text: str, language: str) -> list[Unit]:
-    """A sentence does not end inside Markdown's code, bold text or a link, nor before marks that have no words."""
-    starts, place, opened = [0], 0, set[str]()
+    """A sentence does not end inside Markdown's code, bold text or a link, and a number such as 1.2. is not one."""
+    starts, place, opened, has_words = [0], 0, set[str](), False
     for sentence in split_sentences(text, language):
-        if place and not opened and any(map(str.isalnum, sentence)):
+        is_worded = bool(_WORD.search(sentence))
+        if has_words and is_worded and not opened:
             starts.append(place)
+        has_words |= is_worded
         place += len(sentence)
         for mark in _UNFINISHED.findall(sentence):
             opened ^= {mark.replace("]", "[")}

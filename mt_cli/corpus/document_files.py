@@ -22,6 +22,7 @@ _FAMILIES = {
     **dict.fromkeys(("markdown", "html", "docx"), "prose"),
 }
 _REGION = re.compile("r?(?:us|gb|uk|cn|tw|hk|mo|sg)|han[st]|simplified|traditional")
+_OTHER_REGIONS = {prefix + region for region in ("gb", "uk", "hk", "mo", "sg") for prefix in ("", "r")}
 _CHINESE_IN_JSON = re.compile(r"\\u[4-9][0-9a-fA-F]{3}")
 _RECORD = re.compile(r'\A\[\s*[\[{]|\}\s*\n\s*\{|"(?:en|english)"\s*:\s*(?:\[|"[ -!#-~]* [ -!#-~]*")', re.IGNORECASE)
 _KANA = re.compile("[\u3041-\u30fa]")
@@ -57,7 +58,7 @@ def namesakes(names: Mapping[InputFile, str]) -> Iterator[list[InputFile]]:
 
 
 def match_documents(names: Mapping[InputFile, str]) -> tuple[list[DocumentPair], set[InputFile]]:
-    """The pairs, and the files that are in one."""
+    """The pairs, and the files that are in one or are another region's version of it."""
     pairs, used, passages = [], set[InputFile](), dict[InputFile, list[Passage]]()
     for group in namesakes(names):
         group = [file for file in group if file not in used and not _holds_pairs(file)]
@@ -68,11 +69,16 @@ def match_documents(names: Mapping[InputFile, str]) -> tuple[list[DocumentPair],
         # An English page may have a few Chinese words, such as a link to its translation.
         english = [file for file, share in shares.items() if share < 0.1 and not _names(file, "zh")]
         chinese = [file for file, share in shares.items() if share >= 0.1 or (share and _names(file, "zh"))]
-        english = [file for file in english if _names(file, "en")] or english
+        english, chinese = _preferred(english, "en"), _preferred(chinese, "zh")
         scripts = scripts_of([(_script_in_name(file), _text(passages[file])) for file in chinese])
-        if len(english) != 1 or not chinese or len(set(scripts)) < len(scripts):
+        # Two files for one language are its regions, as en and en-GB are, only if the rest of their paths agree.
+        by_script = dict(reversed(list(zip(scripts, chinese, strict=True))))
+        is_ambiguous = len({_without_language(str(file)) for file in english}) > 1 or (
+            len(by_script) < len(chinese) and len({_without_language(str(file)) for file in chinese}) > 1
+        )
+        if not english or not chinese or is_ambiguous:
             continue
-        for file, script in zip(chinese, scripts, strict=True):
+        for script, file in sorted(by_script.items(), key=lambda item: chinese.index(item[1])):
             name = f"{english[0]} + {file.unpacked_name.name}"
             pairs.append(DocumentPair(name, family_of(file) or "", passages[english[0]], passages[file], script))
         used.update(english, chinese)
@@ -149,6 +155,12 @@ def _without_language(name: str) -> tuple[str, ...]:
 def _names(file: InputFile, language: str) -> bool:
     """Whether the last language in the file's path is this one."""
     return [label_of(word) for word in _words(str(file.unpacked_name)) if _is_language(word)][-1:] == [language]
+
+
+def _preferred(files: list[InputFile], language: str) -> list[InputFile]:
+    """The files that are named for the language, if any are. Its usual regions come first."""
+    named = [file for file in files if _names(file, language)] or files
+    return sorted(named, key=lambda file: not _OTHER_REGIONS.isdisjoint(_words(str(file))))
 
 
 def _script_in_name(file: InputFile) -> str:

@@ -48,7 +48,8 @@ def read(documents: Sequence[DocumentPair]) -> Iterator[Pair]:
             f"{unsure:,} passages have no sure partner, which is most of them. Are these the same version of the text?"
         )
     for pair in everything:
-        yield from pair.in_pieces(sentences[pair[:2]]) if pair[:2] in sentences else [pair]
+        for piece in pair.in_pieces(sentences[pair[:2]]) if pair[:2] in sentences else [pair]:
+            yield piece if piece.rejected or HANZI.search(piece.target) else piece._replace(rejected="untranslated")
 
 
 def _text(passage: Passage) -> str:

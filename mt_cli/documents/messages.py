@@ -18,7 +18,7 @@ _NOT_WORDS = re.compile(
 )
 # Under these keys, one word in lower case is a name that a program reads.
 _SETTING = re.compile(r"(?:^|[._])(?:id|key|type|kind|icon|slug|href|url|path|layout|color|class|className|variant)$")
-_METADATA = re.compile(r"@|\$schema$|_+comments?|//")  # as in Flutter's .arb
+_METADATA = re.compile(r"@|\$schema$|_+comments?|//|.*___DESCRIPTION$")  # as in ARB and Docusaurus
 _SETTINGS_FILE = re.compile(
     r"(?:package(?:-lock)?|[jt]sconfig(?:\..*)?|composer|mkdocs|_config|hugo|(?:docker-)?compose|pubspec|pnpm-lock)"
 )

@@ -90,6 +90,7 @@ def test_word_files_pair_inside_a_zip(read, tmp_path):
 
 def test_other_languages_scripts_and_files_are_left_out(read, capsys):
     doors = {"en": DOOR[0], "zh-CN": DOOR[1], "zh-TW": "打開門", "fr": "Ouvrez la porte", "ja": "門を開ける"}
+    doors |= {"en-GB": "Do open the door", "zh-HK": "開門"}
     files = {f"{code}.json": json.dumps({"door": text}, ensure_ascii=False) for code, text in doors.items()}
     files |= {"more.json": json.dumps([{"en": BOOK[0], "zh": BOOK[1]}]), "robots.txt": "User-agent: all"}
     assert kept(read(files)) == [BOOK, DOOR] and "no partner: fr.json, ja.json" in capsys.readouterr().err
