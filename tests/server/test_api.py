@@ -1,9 +1,11 @@
 """LibreTranslate's API. The right answer is what `Translator` gives when called directly."""
 
+import io
 import json
 from urllib.error import HTTPError
 from urllib.parse import unquote
 
+import docx
 import pytest
 from libretranslatepy import LibreTranslateAPI
 from serving_support import DOG, SENTENCES, ask
@@ -156,6 +158,13 @@ def test_a_file_comes_back_as_the_command_writes_it(client, translator, mt, toy_
         assert fetched.content.decode() == written
         assert texts(translator, DOG)[0].rstrip("。") in written
     assert client.get("/download_file/guess.md").status_code == 404
+
+
+def test_a_word_file_comes_back_translated(client, translator):
+    (document := docx.Document()).add_paragraph(DOG)
+    document.save(saved := io.BytesIO())
+    fetched = client.get(upload(client, "a.docx", saved.getvalue()).json()["translatedFileUrl"])
+    assert [one.text for one in docx.Document(io.BytesIO(fetched.content)).paragraphs] == texts(translator, DOG)
 
 
 def test_a_file_name_stays_text(client):
