@@ -22,6 +22,9 @@ def with_long_pairs_split(pairs: Iterable[Pair], max_length: int, from_chinese: 
     def split() -> Iterator[tuple[Pair, bool]]:
         found = split_pairs([turned(pair[:2]) for pair in long], [turned(texts) for _, texts in sorted(known)])
         for pair, pieces in zip(long, found, strict=True):
+            if 2 * sum(map(all, pieces)) < len(pieces):  # mostly in doubt, and whole it may fit after all
+                yield pair, False
+                continue
             for piece in pair.in_pieces(map(turned, pieces)):
                 yield piece, len(pieces) > 1
         long.clear()

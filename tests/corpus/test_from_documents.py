@@ -190,6 +190,13 @@ def test_a_pair_that_is_too_long_is_split(mt, tmp_path, direction):
     assert kept(read_pairs([str(tmp_path / "clean.tsv")], DataConfig())) == short + long
 
 
+def test_a_long_pair_that_cannot_be_split_stays_whole(mt, tmp_path):
+    (corpus := tmp_path / "a.tsv").write_text(
+        "\t".join(DOOR) + "\n" + "The dog runs, " * 150 + "\t" + "狗在跑。" * 150, "utf-8"
+    )
+    assert json.loads(mt("data", "check", corpus, "--json").out)["dropped"] == {"too_long": 1}
+
+
 def test_training_lists_what_was_not_aligned(read, tmp_path):
     texts = ("\n\n".join(pair[side] for pair in SENTENCES[side:120]) for side in (0, 1))
     read(dict(zip(("en/a.md", "zh/a.md"), texts, strict=True)) | {"en/_category_.json": '{"label": "Go", "at": 1}'})
