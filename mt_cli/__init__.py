@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mt_cli.errors import UserError
+    from mt_cli.translate.confidence import Match
     from mt_cli.translate.translator import Translation, Translator
 
-__all__ = ["Translation", "Translator", "UserError"]
+__all__ = ["Match", "Translation", "Translator", "UserError"]
 
 # `--time` covers the whole command, imports too. On Windows, `time.monotonic` may tick slower than a training step.
 STARTED = time.perf_counter()

@@ -13,7 +13,7 @@ from ctranslate2 import specs
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from mt_cli.bundle import EXPORT_FILES, EXPORT_FOLDER, MODEL_FILES, Bundle, ExportRecord, has_manifest
+from mt_cli.bundle import CALIBRATION, EXPORT_FILES, EXPORT_FOLDER, MODEL_FILES, Bundle, ExportRecord, has_manifest
 from mt_cli.bundle.weights import load_model
 from mt_cli.config import DecodingConfig
 from mt_cli.config.loading import SHIPPED_CONFIGS, as_yaml
@@ -48,9 +48,11 @@ SENTENCES_WITHOUT_DEV = ("The dog runs fast", "Where is the station?", "She did 
 
 CARD = "README.md"
 _USAGE = '    mt translate --model THIS_FOLDER "The dog runs fast"\n'
+_NO_PAIRS = "It holds no sentence pairs. But"
+_PAIRS = "**It holds every pair of a translation memory, as plain text.** The scores are without it. Also,"
 _PRIVACY = (
     "## What this folder reveals\n\n"
-    "It holds no sentence pairs. But `words.bin` has a checksum of every source word in the training data, with its "
+    f"{_NO_PAIRS} `words.bin` has a checksum of every source word in the training data, with its "
     "capitals, so anyone with this folder can check whether a word or a name occurred there, even once. The tokenizer "
     "and `profile.json` list common words, and the weights can repeat parts of training sentences.\n"
 )
@@ -121,7 +123,14 @@ def export_ct2(
     note(f"Exported to {chosen}{scores}.")
 
 
-def export_standalone(bundle: Bundle, output: Path, overwrite: bool, bleu: Bleu, scores: Scores) -> None:
+def export_standalone(
+    bundle: Bundle,
+    output: Path,
+    overwrite: bool,
+    bleu: Bleu,
+    scores: Scores,
+    save_memory: Callable[[Path], None] | None = None,
+) -> None:
     """Copy the model into a folder of its own, with an export and a model card. The original is only read."""
     output = output.resolve()
     if bundle.folder.resolve().is_relative_to(output):
@@ -134,10 +143,13 @@ def export_standalone(bundle: Bundle, output: Path, overwrite: bool, bleu: Bleu,
         copy.save(bundle.weights.read_bytes())
         export_ct2(copy, load_model(copy), bundle.held_out("dev"), bleu)
         # An export of an export has no data to score on, so it keeps the card.
-        card = _read_card(bundle.folder) or _card(bundle, copy, scores)
-        files.write_bytes(
-            copy.folder / CARD, (card if _PRIVACY.partition("\n")[0] in card else f"{card}\n{_PRIVACY}").encode()
-        )
+        card = (_read_card(bundle.folder) or _card(bundle, copy, scores)).replace(_PAIRS, _NO_PAIRS)
+        card = card if _PRIVACY.partition("\n")[0] in card else f"{card}\n{_PRIVACY}"
+        files.write_bytes(copy.folder / CARD, (card.replace(_NO_PAIRS, _PAIRS) if save_memory else card).encode())
+        if save_memory:
+            save_memory(copy.folder)
+        if (bundle.folder / CALIBRATION).is_file():
+            files.write_bytes(copy.folder / CALIBRATION, (bundle.folder / CALIBRATION).read_bytes())
         files.replace_files(output, (*MODEL_FILES, CARD), copy.folder)
 
 
@@ -266,7 +278,7 @@ def _without_paths(bundle: Bundle, folder: Path) -> Bundle:
         return PurePosixPath(urlsplit(location).path).name if "://" in location else Path(location).name
 
     data = bundle.config.data
-    names = {split: tuple(map(name, getattr(data, split))) for split in ("train", "dev", "test")}
+    names = {split: tuple(map(name, getattr(data, split))) for split in ("train", "dev", "test", "memory")}
     train, start = bundle.config.train, bundle.config.train.start_from
     if start and (Path(start).exists() or not re.fullmatch(r"\w[\w-]*/[\w.-]+", start)):  # not a Hugging Face name
         train = msgspec.structs.replace(train, start_from=Path(start).absolute().name)

@@ -4,7 +4,18 @@ A CORPUS is a folder with train.tsv, dev.tsv and test.tsv (or .tsv.gz): English,
 """
 
 import typer
-from benchmarks import corpus, documents, faithfulness, marian, pipeline, quality, serving, throughput, translation
+from benchmarks import (
+    corpus,
+    documents,
+    faithfulness,
+    marian,
+    memory,
+    pipeline,
+    quality,
+    serving,
+    throughput,
+    translation,
+)
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command("quality")(quality.command)
@@ -16,6 +27,8 @@ for command in (pipeline.robustness, pipeline.overhead, pipeline.documents, corp
 app.command()(faithfulness.faithfulness)
 app.command()(documents.alignment)
 app.command()(documents.folder)
+app.command("memory")(memory.quality)
+app.command("memory-speed")(memory.speed)
 app.command("serving")(serving.command)
 app.command("marian")(marian.command)
 

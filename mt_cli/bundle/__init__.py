@@ -13,18 +13,27 @@ from mt_cli.errors import UserError
 from mt_cli.io.files import current_folder, write_bytes
 from mt_cli.text.vocabulary import PROFILE, VOCABULARY_FILES, Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUNS = Path("runs")
 MODEL_SUBDIR, DATA_SUBDIR = "model", "data"  # a run's subfolders
 RUN_RECORD = "run.json"
 
 MANIFEST = "model.json"
 WEIGHTS = "model.safetensors"
+CALIBRATION = "mt-confidence.json"  # formats 1 and 2 have none
+MEMORY_FILES = "mt-memory-*.jsonl"  # among a run's data, or in an export that was asked to hold them
 EXPORT_FOLDER, EXPORT_RECORD = "ct2", "export.json"
 # All that mt writes in a model's folder. Any other file there is the user's.
 _EXPORT_VOCABULARIES = ("source_vocabulary.json", "target_vocabulary.json", "shared_vocabulary.json")
 EXPORT_FILES = (EXPORT_RECORD, "model.bin", "config.json", *_EXPORT_VOCABULARIES)
-MODEL_FILES = (MANIFEST, WEIGHTS, *VOCABULARY_FILES, *(f"{EXPORT_FOLDER}/{name}" for name in EXPORT_FILES))
+MODEL_FILES = (
+    MANIFEST,
+    WEIGHTS,
+    CALIBRATION,
+    MEMORY_FILES,
+    *VOCABULARY_FILES,
+    *(f"{EXPORT_FOLDER}/{name}" for name in EXPORT_FILES),
+)
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -73,6 +82,16 @@ class Bundle:
             path if folder.name == MODEL_SUBDIR and (folder.parent / RUN_RECORD).is_file() and path.is_file() else None
         )
 
+    def memory_files(self) -> list[Path]:
+        """The stored copies of its translation memory, in order."""
+        found = list[Path]()
+        while path := self._stored(memory_name(len(found) + 1)):
+            found.append(path)
+        return found
+
+    def _stored(self, name: str) -> Path | None:
+        return self.folder / name if (self.folder / name).is_file() else self.run_data(name)
+
     def held_out(self, split: str) -> list[Pair]:
         """The run's dev or test pairs. An export has none."""
         if not (path := self.run_data(f"{split}.jsonl")):
@@ -102,6 +121,15 @@ class Bundle:
             if name != WEIGHTS and checksum(folder / name) != manifest.checksums.get(name):
                 raise damaged(folder / name, "it is not the file that was saved")
         return cls(folder, manifest.config, Vocabulary.load(folder, names))
+
+
+def reads_matches(config: Config, vocabulary: Vocabulary) -> bool:
+    """Whether a model is taught to read a near match's translation after the source, which needs shared pieces."""
+    return bool(config.data.memory) and config.train.augment and vocabulary.speller is vocabulary.target
+
+
+def memory_name(number: int) -> str:
+    return MEMORY_FILES.replace("*", str(number))
 
 
 def checksum(path: Path) -> int:

@@ -24,6 +24,8 @@ def evaluate_command(
     direction: Annotated[Literal["en-zh", "zh-en"] | None, typer.Option(help="Default: the model's, or en-zh.")] = None,
     worst: Annotated[int, typer.Option(metavar="N", min=0, help="Show the N worst sentences.")] = 3,
     glossary: options.Glossary = None,
+    memory: options.Memory = None,
+    no_memory: options.NoMemory = False,
     encoding: options.Encoding = None,
     beam: options.Beam = None,
     engine: options.Engine = "auto",
@@ -37,7 +39,17 @@ def evaluate_command(
 
     metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or ["bleu", "chrf"]
     outputs = collect_outputs(
-        model, test or (), hyp, against, direction, beam, engine, glossary, encoding, not no_rerank
+        model,
+        test or (),
+        hyp,
+        against,
+        direction,
+        beam,
+        engine,
+        glossary,
+        encoding,
+        not no_rerank,
+        options.memory_source(memory, no_memory),
     )
     analysis = analyse(outputs, metrics)
     if not as_json:

@@ -13,6 +13,12 @@ def output_file(help: str, metavar: str = "FILE") -> Any:
     return typer.Option(metavar=metavar, callback=_writable, help=help)
 
 
+def memory_source(files: list[str] | None, no_memory: bool) -> list[str] | bool:
+    if files and no_memory:
+        raise UserError("Give --memory or --no-memory, not both.")
+    return files or not no_memory
+
+
 def _writable(path: Path | None) -> Path | None:
     if path:
         refuse_read_only(path)
@@ -21,7 +27,7 @@ def _writable(path: Path | None) -> Path | None:
 
 def _writable_page(page: Path | None) -> Path | None:
     if page and page.is_file() and page.suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"{page} is not a page, and would be lost. Give --html a name that ends in .html.")
+        raise UserError(f"{page} is not a page, and would be lost. Give a name that ends in .html.")
     return _writable(page)
 
 
@@ -36,4 +42,12 @@ Html = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override any config setting.")]
+Review = Annotated[
+    Path | None,
+    typer.Option("--review", metavar="PAGE.html", callback=_writable_page, help="List the least sure results first."),
+]
+Memory = Annotated[
+    list[str] | None, typer.Option("--memory", metavar="FILE", help="Approved pairs to look up. A later file wins.")
+]
+NoMemory = Annotated[bool, typer.Option("--no-memory", help="Do not use the model's own translation memory.")]
 NoRerank = Annotated[bool, typer.Option("--no-rerank", help="Take the likeliest hypothesis, with no fallbacks.")]

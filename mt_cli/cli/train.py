@@ -18,6 +18,9 @@ from mt_cli.io.console import note
 def train_command(
     config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config, such as base.yaml.")] = None,
     data: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A corpus: file, folder or URL.")] = None,
+    memory: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Approved pairs, to learn from and then look up.")
+    ] = None,
     dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")] = None,
     test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")] = None,
@@ -37,6 +40,7 @@ def train_command(
 
     given = {
         "data.train": data,
+        "data.memory": memory,
         "data.dev": dev,
         "data.test": test,
         "data.encoding": encoding,
@@ -87,18 +91,24 @@ def export_command(
     output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: renew the model's own export.")] = None,
     model: options.Model = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export that is in --output.")] = False,
+    with_memory: Annotated[bool, typer.Option("--with-memory", help="Include the run's approved pairs.")] = False,
 ) -> None:
     """Write a model into a standalone folder, with a checked CTranslate2 export and a model card."""
-    from mt_cli.translate.loading import open_model
+    from mt_cli.translate.loading import open_memory, open_model
 
     bundle = open_model(model)
+    memory = open_memory(bundle, with_memory)
+    if with_memory and not (output and memory):
+        raise UserError("--with-memory needs --output, and a model that was trained with --memory.")
 
     from mt_cli.bundle.weights import load_model
     from mt_cli.evaluation.metrics import greedy_bleu, signed_scores
     from mt_cli.export import export_ct2, export_standalone
 
     if output:
-        export_standalone(bundle, output, overwrite, greedy_bleu, signed_scores)
+        export_standalone(bundle, output, overwrite, greedy_bleu, signed_scores, memory.save if memory else None)
         note(f"{output} stands alone. Its README.md has the data, settings and scores.")
+        if bundle.memory_files() and not memory:
+            note("It has no translation memory. --with-memory would put the approved pairs into it.")
     else:
         export_ct2(bundle, load_model(bundle), bundle.held_out("dev"), greedy_bleu)

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +19,7 @@ from mt_cli.io.console import escape_controls, note, progress_bar, warn
 from mt_cli.io.files import atomic_write, refuse_read_only
 
 if TYPE_CHECKING:
+    from mt_cli.evaluation.review import Review
     from mt_cli.io.input_file import InputFile
     from mt_cli.translate.document import TranslatedDocument
     from mt_cli.translate.translator import Translation
@@ -38,6 +40,9 @@ def translate_command(
     as_text: Annotated[bool, typer.Option("--as-text", help="Read any format as plain lines.")] = False,
     encoding: options.Encoding = None,
     glossary: options.Glossary = None,
+    memory: options.Memory = None,
+    no_memory: options.NoMemory = False,
+    review_page: options.Review = None,
     beam: options.Beam = None,
     nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,
     engine: options.Engine = "auto",
@@ -46,6 +51,7 @@ def translate_command(
 ) -> None:
     """Translate text, a file or standard input. One line in gives one line out."""
     from mt_cli.bundle import is_unfinished
+    from mt_cli.evaluation.review import Review
     from mt_cli.io.encoding import TextStyle
     from mt_cli.translate.loading import named_model
     from mt_cli.translate.placeholders.glossary import Glossary
@@ -55,38 +61,42 @@ def translate_command(
         raise UserError("Give TEXT or --input, not both.")
     if in_place and (not input_path or output or as_json or nbest > 1):
         raise UserError("--in-place needs --input, and goes with none of --output, --json and --nbest.")
-    if encoding and not input_path and not glossary:
-        raise UserError("--encoding is for --input and --glossary. Standard input must be UTF-8.")
+    if encoding and not (input_path or glossary or memory):
+        raise UserError("--encoding is for --input, --glossary and --memory. Standard input must be UTF-8.")
     folder = input_path if input_path and input_path.is_dir() else None
     if folder and (not output or output.is_file() or output.resolve() == folder.resolve()):
         raise UserError(f"{folder} is a folder. Give another folder as --output, which gets the same file names.")
     if input_path and output and not folder and output.is_dir():
         refuse_read_only(output := output / input_path.name)
-    _refuse_to_overwrite(output, input_path, glossary, reads_stdin=not texts and not input_path)
+    given = Path("/dev/stdin") if not texts and not input_path else input_path
+    read = [("the input", given), ("the glossary", glossary), *(("a memory", Path(name)) for name in memory or ())]
+    _refuse_to_overwrite("--output", output, read)
+    _refuse_to_overwrite("--review", review_page, [*read, ("the output", output)])
     file, is_document = _open(input_path, encoding, in_place, as_text) if input_path and not folder else (None, False)
     if (is_document or folder) and nbest > 1:
         raise UserError(f"{input_path} has room for one translation of each passage. Leave out --nbest.")
     is_binary = is_document and file and file.unpacked_name.suffix == ".docx"
     if is_binary and not (output or in_place or as_json) and sys.stdout.isatty():
         raise UserError(f"{file} cannot be shown on a terminal. Give --output.")
-    translator = Translator.load(model, engine, rerank=not no_rerank)
+    translator = Translator.load(model, engine, None, not no_rerank, options.memory_source(memory, no_memory), encoding)
+    own_memory = [("the run's memory", Path(name)) for name in translator.bundle.config.data.memory]
+    _refuse_to_overwrite("--output", output, own_memory)
     if in_place and not named_model(model) and is_unfinished(translator.bundle.folder):
         raise UserError(f"{input_path} would be replaced by an unfinished model's text. Give --output, or --model.")
     if glossary:
         translator.glossary = Glossary.load(glossary, translator.bundle.config.data, encoding)
     translator.decoding(beam, nbest)  # refuse a bad beam now, not after someone has typed a line
 
-    warnings = WarningPrinter(
-        translator.bundle.config.note, len(texts) == 1 if texts else not file and sys.stdin.isatty()
-    )
+    is_interactive = len(texts) == 1 if texts else not input_path and sys.stdin.isatty()
+    review = Review(review_page) if translator.memory or review_page else None
+    warnings = WarningPrinter(translator.bundle.config.note, is_interactive, review)
     if folder and output:
         from mt_cli.translate.folder import FolderJob, settings_digest
 
         job = FolderJob(folder, output, settings_digest(translator, beam, glossary), encoding, as_text)
         for name, document in job.run(translator, beam):
             _report(document, warnings, name, to_json=as_json)
-        warnings.summarise()
-        note(job.summary())
+        warnings.summarise(job.summary())
         raise typer.Exit(1 if job.counts["failed"] else 0)
 
     output = input_path if in_place else output
@@ -123,6 +133,8 @@ def serve_command(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Needs MT_API_KEY, unless loopback.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free port.")] = 5000,
     glossary: options.Glossary = None,
+    memory: options.Memory = None,
+    no_memory: options.NoMemory = False,
     engine: options.Engine = "auto",
 ) -> None:
     """Serve a model through a web page and LibreTranslate's API."""
@@ -132,21 +144,19 @@ def serve_command(
 
     api_key = os.environ.get("MT_API_KEY", "").strip()  # never an option, which other users could read with ps
     with listen(host, port, api_key) as listener:
-        translator = Translator.load(model, engine, glossary)
+        translator = Translator.load(model, engine, glossary, memory=options.memory_source(memory, no_memory))
         app = create_app(translator, api_key)
         serve(app, listener, lambda: note(f"Serving {translator.bundle.folder} at {url_of(listener)} (Ctrl-C stops)"))
 
 
-def _refuse_to_overwrite(
-    output: Path | None, input_path: Path | None, glossary: Path | None, reads_stdin: bool
-) -> None:
-    if not output or not output.is_file():
-        return
-    sources = {"the input": Path("/dev/stdin") if reads_stdin else input_path, "the glossary": glossary}
-    for name, source in sources.items():
-        if source and source.exists() and output.samefile(source):
-            hint = ", or --in-place instead" if source is input_path else ""
-            raise UserError(f"{output} is {name} too, and would be lost. Give another --output{hint}.")
+def _refuse_to_overwrite(option: str, written: Path | None, others: Iterable[tuple[str, Path | None]]) -> None:
+    """`others` are the files that must not be lost, each with what it is."""
+    for name, other in others:
+        if not written or not other or written.is_char_device():
+            continue
+        if written.samefile(other) if written.is_file() and other.exists() else written.absolute() == other.absolute():
+            hint = ", or --in-place instead" if (option, name) == ("--output", "the input") else ""
+            raise UserError(f"{written} is {name} too, and would be lost. Give another {option}{hint}.")
 
 
 def _open(path: Path, encoding: str | None, in_place: bool, as_text: bool) -> tuple["InputFile", bool]:
@@ -202,7 +212,9 @@ def _report(document: "TranslatedDocument", warnings: "WarningPrinter", name: st
 
 def _as_line(result: "Translation", nbest: int, line_end: str) -> bytes:
     if nbest == 1:
-        return (result.text + line_end).encode()
+        # An approved translation may have a line break that its source lacks.
+        text = result.text if not result.match or "\n" in result.source else re.sub("[\r\n]+", " ", result.text)
+        return (text + line_end).encode()
     return ("\t".join(one.text.replace("\t", r"\t") for one in result.nbest) + line_end).encode()  # tabs part columns
 
 
@@ -211,20 +223,23 @@ def _as_json(line: int, result: "Translation", **more: str) -> bytes:
 
     nbest = [alternative._asdict() for alternative in result.nbest]
     checks = [check._asdict() for check in result.checks]
-    return msgspec.json.encode(result._asdict() | {"nbest": nbest, "checks": checks, "line": line} | more) + b"\n"
+    fields = {"nbest": nbest, "checks": checks, "match": result.match and result.match._asdict(), "line": line}
+    return msgspec.json.encode(result._asdict() | fields | more) + b"\n"
 
 
 class WarningPrinter:
     """Prints the first warnings on standard error, and a summary of the rest."""
 
-    def __init__(self, model_note: str, interactive: bool) -> None:
+    def __init__(self, model_note: str, interactive: bool, review: "Review | None") -> None:
         """With `interactive`, every warning is printed straight away, with no line number."""
-        self._model_note, self._interactive = model_note, interactive
+        self._model_note, self._interactive, self._review = model_note, interactive, review
         self._count = 0
         self._unknown: Counter[str] = Counter()
         self._lines_with_unknown = 0
 
     def add(self, line: int, result: "Translation", file: str | None = None) -> None:
+        if self._review:
+            self._review.add(result, f"{f'{file}, ' if file else ''}line {line}")
         for check in result.checks:
             if self._interactive:
                 warn(check.message)
@@ -240,17 +255,23 @@ class WarningPrinter:
                 if self._count <= MAX_SHOWN:
                     warn(f"{f'{file}, ' if file else ''}line {line}: {check.message}")
 
-    def summarise(self) -> None:
+    def summarise(self, more: str = "") -> None:
+        """`more` is a line to print after the warnings."""
         from mt_cli.translate.checks import Check, Code
 
         if self._count > MAX_SHOWN:
             note(f"{self._count - MAX_SHOWN:,} more warnings; --json gives each with its line.")
         if lines := self._lines_with_unknown:
             commonest = ", ".join(word for word, _ in self._unknown.most_common(MAX_SHOWN))
-            more = ", ..." if len(self._unknown) > MAX_SHOWN else ""
-            message = Check(Code.UNKNOWN_WORDS, commonest + more).message
+            rest = ", ..." if len(self._unknown) > MAX_SHOWN else ""
+            message = Check(Code.UNKNOWN_WORDS, commonest + rest).message
             warn(f"{lines:,} {'line has' if lines == 1 else 'lines have'} {message}")
             self._show_note()
+        if more:
+            note(more)
+        if self._review:
+            self._review.write_page()
+            note(self._review.summary())
 
     def _show_note(self) -> None:
         if self._model_note:

@@ -24,6 +24,7 @@ class DataConfig(Section, frozen=True):
     encoding: str | None = None  # None: detected
     clean: bool = True  # off: only pairs with a blank side are dropped
     script: Literal["simplified", "traditional", "keep"] = "simplified"  # of the Chinese side in training
+    memory: tuple[str, ...] = ()  # approved pairs: trained on like `train`, and looked up when translating
 
     @property
     def from_chinese(self) -> bool:

@@ -19,7 +19,7 @@ from mt_cli.errors import UserError
 
 Settings = dict[str, Any]
 
-PATH_KEYS = ("data.train", "data.dev", "data.test")
+PATH_KEYS = ("data.train", "data.dev", "data.test", "data.memory")
 BUDGET_KEYS = ("train.time", "train.steps")
 SECONDS = {"h": 3600, "m": 60, "s": 1}
 
@@ -36,7 +36,7 @@ def load_settings(config_name: str | None, assignments: Iterable[str], options: 
         settings = {key: value for key, value in settings.items() if key not in BUDGET_KEYS}
     # Other training data replaces the toy corpus together with its dev set, its test set and its note.
     if "data.train" in given and any(Path(path).match("data/toy/*") for path in settings.get("data.train", ())):
-        settings = {key: value for key, value in settings.items() if key not in (*PATH_KEYS, "note")}
+        settings = {key: value for key, value in settings.items() if key not in ("data.dev", "data.test", "note")}
     settings |= given
     if all(settings.get(key) for key in BUDGET_KEYS):
         raise UserError("Give one budget: --time or --steps, not both.")

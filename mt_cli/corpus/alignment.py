@@ -106,11 +106,11 @@ class AlignmentCheck:
         self._warnings += [f"{place} {outcome}" for place in places]
 
 
-def warn_if_misaligned(references: list[Pair], from_chinese: bool) -> None:
+def warn_if_misaligned(references: list[Pair], from_chinese: bool, effect: str = "the scores mean nothing") -> None:
     check = AlignmentCheck(from_chinese)
     list(check.marked((), [references], None))
     if problem := check.conclude():
-        warn(f"{problem}: the scores mean nothing until that is fixed.")
+        warn(f"{problem}: {effect} until that is fixed.")
 
 
 def _search(matcher: Matcher, file: range) -> list[Stretch]:

@@ -21,6 +21,8 @@ class Pair(NamedTuple):
     line: int = 0  # the row or record, in a format that has no lines
     rejected: str = ""  # why the reader found it unfit to use, such as "unapproved"
     script: str | None = None  # "simplified" or "traditional", where the file says which its Chinese is
+    context: str = ""  # a PO context or a key, which tells translations of the same source apart
+    plural: str = ""  # a PO message's other English form, which has the same translation
 
     def swapped(self) -> "Pair":
         return Pair(self.target, self.source, *self[2:])

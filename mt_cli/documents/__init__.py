@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mt_cli.documents.inline import has_same_codes
 from mt_cli.documents.source import Edit, Source
@@ -76,6 +76,15 @@ class Passage(NamedTuple):
     kind: str = ""  # its place in the structure, such as "h2", "li" or "td"
     plain: str | None = None  # the text without inline codes, if it can have any
     times: tuple[int, int] | None = None  # a subtitle's start and end, in milliseconds
+    raw: str = ""  # a PO message as the file has it, with its mnemonic
+
+
+class Status(NamedTuple):
+    """What a translator's file records of a passage's translation."""
+
+    kind: Literal["exact", "near", "new"] = "new"
+    comment: str = ""
+    is_raw: bool = False  # it translates `Passage.raw`, so it is written as it is
 
 
 class Document(NamedTuple):
@@ -84,6 +93,7 @@ class Document(NamedTuple):
     fits: Callable[[Passage, str], bool] = lambda passage, translation: True  # the format's own part of `accepts`
     notes: Sequence[str] = ()  # what the user should know about this file
     anchors: Sequence[str] = ()  # those that `render` keeps because something links to them
+    render_with_status: Callable[[Sequence[str], Sequence[Status]], bytes] | None = None
 
     def accepts(self, passage: Passage, translation: str) -> bool:
         """Whether the translation can stand in the passage's place without changing the document's structure."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Literal, NamedTuple
 
-_TAG = re.compile(r"(</?\d{1,9}>|<(?:br )?\d{1,9}/>)")
+TAG = re.compile(r"(</?\d{1,9}>|<(?:br )?\d{1,9}/>)")
 
 
 class Code(NamedTuple):
@@ -41,7 +41,7 @@ class Inline:
                 break
         self._before, self._after = items[:start], items[end:]
 
-        taken = {tag.strip("<br />") for item in items if isinstance(item, str) for tag in _TAG.findall(item)}
+        taken = {tag.strip("<br />") for item in items if isinstance(item, str) for tag in TAG.findall(item)}
         numbers = (number for number in map(str, count(1)) if number not in taken)
         self._codes: dict[str, Code] = {}
         written: dict[int, str] = {}
@@ -59,7 +59,7 @@ class Inline:
         self.has_words = any(isinstance(item, str) and item.strip() for item in items)
 
     def parts(self, translation: str) -> Iterator[Part]:
-        pieces = (self._codes.get(piece, piece) for piece in _TAG.split(translation) if piece)
+        pieces = (self._codes.get(piece, piece) for piece in TAG.split(translation) if piece)
         yield from _joined([*self._before, *pieces, *self._after])
 
     def write(self, translation: str, escape: Callable[[str], str] = str) -> str:
@@ -81,7 +81,7 @@ def has_same_codes(source: str, translation: str) -> bool:
 
 def _structure(text: str) -> object:
     """Each tag with the pair around it, and the order of the breaks. Where pairs cross, the order of all tags."""
-    tags, opened, parents = _TAG.findall(text), [""], Counter[tuple[str, str]]()
+    tags, opened, parents = TAG.findall(text), [""], Counter[tuple[str, str]]()
     for tag in tags:
         if tag[1] == "/" and opened.pop() != tag.replace("/", ""):
             return tags

@@ -4,11 +4,12 @@ import re
 import tempfile
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 
 import polib
 
-from mt_cli.documents import Document, Passage, Target
+from mt_cli.documents import Document, Passage, Status, Target
 from mt_cli.documents.messages import with_percents_doubled
 from mt_cli.documents.po_message import Message, Mnemonics
 from mt_cli.documents.source import Edit, Source
@@ -17,6 +18,7 @@ from mt_cli.io.input_file import InputFile
 
 Changes = dict[tuple[int, int], list[str]]  # new lines, by the range of lines that they replace
 
+COMMENT = "# mt: "  # begins a comment of ours, which the next translation replaces
 MAX_PLURAL_FORMS = 6  # Arabic's
 _PLURAL_RULES = {"zh": "nplurals=1; plural=0;", "en": "nplurals=2; plural=(n != 1);"}
 _PRINTF_FLAGS = {"c-format", "python-format", "php-format", "perl-format", "objc-format", "java-printf-format"}
@@ -44,36 +46,41 @@ def parse(file: InputFile, target: Target) -> Document:
         and not (_NOT_MESSAGES.fullmatch(entry.msgid) or entry.msgctxt in _CREDITS_CONTEXTS)
     }
     passages = [
-        Passage(start + 1, message.text, entry.msgctxt or "")
+        Passage(start + 1, message.text, entry.msgctxt or "", raw=message.original)
         for start, (entry, messages) in wanted.items()
         for message in messages
     ]
 
-    def render(texts: Sequence[str]) -> bytes:
-        changes, remaining = Changes(), iter(texts)
+    def render(texts: Sequence[str], statuses: Sequence[Status] = ()) -> bytes:
+        changes, remaining = Changes(), zip(texts, statuses or repeat(Status()), strict=False)
         for start, (entry, messages) in wanted.items():
-            new = []
+            new, own = [], []
             for form, message in enumerate(messages):
-                text = message.write(next(remaining))
+                text, status = next(remaining)
+                if not status.is_raw:
+                    text = message.write(text)
+                    text = with_percents_doubled(text) if _PRINTF_FLAGS.intersection(entry.flags) else text
+                own.append(status)
                 name = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
-                new += _field(name, with_percents_doubled(text) if _PRINTF_FLAGS.intersection(entry.flags) else text)
+                new += _field(name, text)
             changes[_translation_lines(lines, start)] = new
-            if not entry.fuzzy:
-                changes |= _marked_fuzzy(lines, start)
+            changes |= _with_status(lines, start, own)
         if header != po.metadata:
             fields = _field("msgstr", "".join(f"{name}: {value}\n" for name, value in header.items()))
             if (header_start := next((start for start in starts if _is_header(lines, start)), None)) is None:
-                changes[0, 0] = ['msgid ""', *fields, "", *changes.get((0, 0), [])]
+                top = next((place for place in changes if not place[0]), (0, 0))
+                changes[top] = ['msgid ""', *fields, "", *changes.get(top, [])]
             else:
                 changes[_translation_lines(lines, header_start)] = fields
         offsets = [0, *(match.end() for match in re.finditer("\n", source.text)), len(source.text)]
         return source.edited(
-            Edit(offsets[first], offsets[end], "\n".join(new) + "\n") for (first, end), new in changes.items()
+            Edit(offsets[first], offsets[end], "".join(line + "\n" for line in new))
+            for (first, end), new in changes.items()
         )
 
     stale = sum(entry.fuzzy and bool(_translations(entry)) for entry, _ in wanted.values())
-    notes = [f"fuzzy entries were translated again, and are still fuzzy: {stale:,}."] if stale else []
-    return Document(passages, render, _has_same_ends, notes)
+    notes = [f"fuzzy entries were translated again, and are still fuzzy unless approved: {stale:,}."] if stale else []
+    return Document(passages, render, _has_same_ends, notes, render_with_status=render)
 
 
 def read_po(text: str, name: str) -> polib.POFile:
@@ -160,18 +167,30 @@ def _translation_lines(lines: list[str], start: int) -> tuple[int, int]:
     return first, end
 
 
-def _marked_fuzzy(lines: list[str], start: int) -> Changes:
-    """Add the fuzzy flag. Flags go after the other comments, and before the previous msgid and the context."""
-    place = start
+def _with_status(lines: list[str], start: int, statuses: Sequence[Status]) -> Changes:
+    """The lines above an entry's msgid, with our comment first. All but approved translations are fuzzy."""
+    first = start
     for index in range(start - 1, -1, -1):
         line = lines[index].strip()
-        if line.startswith("#,"):
-            return {(index, index + 1): [f"#, fuzzy,{line[2:]}".removesuffix(",")]}
-        if line.startswith(("msgctxt", "#|")):
-            place = index
-        elif line.startswith(("msgstr", "#~")):
+        if line.startswith(("msgstr", "#~")):
             break
-    return {(place, place): ["#, fuzzy"]}
+        if line.startswith(("#", "msgctxt")):
+            first = index
+    is_approved = all(status.kind == "exact" for status in statuses)
+    dropped = (COMMENT, "#|") if is_approved else (COMMENT,)  # gettext keeps a previous msgid only while it is fuzzy
+    above = [line for line in lines[first:start] if not line.lstrip().startswith(dropped)]
+    old_flags = [index for index, line in enumerate(above) if line.lstrip().startswith("#,")]
+    flags = [flag.strip() for index in old_flags for flag in above[index].lstrip()[2:].split(",") if flag.strip()]
+    if is_approved == ("fuzzy" in flags):
+        flags = ["fuzzy"] * (not is_approved) + [flag for flag in flags if flag != "fuzzy"]
+        # Flags go after the other comments, and before the previous msgid and the context.
+        later = (index for index, line in enumerate(above) if line.lstrip().startswith(("#,", "#|", "msgctxt")))
+        place = next(later, len(above))
+        above[place:] = [f"#, {', '.join(flags)}"] * bool(flags) + [
+            one for one in above[place:] if "#," not in one.lstrip()[:2]
+        ]
+    comments = dict.fromkeys(COMMENT + status.comment for status in statuses if status.comment)
+    return {(first, start): [*comments, *above]}
 
 
 def _new_header(po: polib.POFile, target: Target, is_copy: bool) -> dict[str, str]:

@@ -58,7 +58,7 @@ class Mnemonics:
 
 class Message:
     def __init__(self, original: str, mnemonics: Mnemonics) -> None:
-        self._original, self._mnemonic = original, ""
+        self.original, self._mnemonic = original, ""
         if (place := mnemonics.place(original)) is not None:
             self._mnemonic = f"({original[place : place + 2].upper()})"
             original = original[:place] + original[place + 1 :]
@@ -68,7 +68,7 @@ class Message:
     def write(self, translation: str) -> str:
         """Chinese has no letter to mark, so &File becomes 文件(&F)."""
         if translation == self.text:
-            return self._original
+            return self.original
         text = self._inline.write(translation)
         return _TRAILING_MARKS.sub(lambda end: self._mnemonic + end[0], text, count=1) if self._mnemonic else text
 

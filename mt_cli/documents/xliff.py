@@ -1,20 +1,30 @@
-"""XLIFF 1.2 and 2. Segments that have no translation get a target, and a state that asks for review."""
+"""XLIFF 1.2 and 2. Segments that have no translation get a target, a note, and a state that says who wrote it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
-from mt_cli.documents import Document, Passage, Target
+from mt_cli.documents import Document, Passage, Status, Target
 from mt_cli.documents.inline import Code, Inline, Part
 from mt_cli.documents.source import Edit, Source, spliced
-from mt_cli.documents.xml import Element, declare_utf8, parse_xml
+from mt_cli.documents.xml import Element, declare_utf8, escape, parse_xml
 from mt_cli.errors import UserError
 from mt_cli.io.input_file import InputFile
 
 NOT_STARTED = {"new", "needs-translation", "initial"}
 SIGNED_OFF = {"signed-off", "final", "reviewed"}
-_STATE_IN_VERSION_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
-_STATE_IN_VERSION_2 = {"state": "translated", "subState": "mt:needs-review"}
+_STATE_IN_VERSION_1 = {
+    "exact": {"state": "translated", "state-qualifier": "exact-match"},
+    "near": {"state": "needs-review-translation", "state-qualifier": "fuzzy-match"},
+    "new": {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"},
+}
+_STATE_IN_VERSION_2 = {
+    "exact": {"state": "translated", "subState": "memory:exact-match"},
+    "near": {"state": "translated", "subState": "mt:needs-review"},
+    "new": {"state": "translated", "subState": "mt:needs-review"},
+}
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # each end of an element is an <x/>
 
 
@@ -63,12 +73,39 @@ def parse(file: InputFile, target: Target) -> Document:
         for segment in unit.segments
     ]
 
-    def render(texts: Sequence[str]) -> bytes:
-        remaining = iter(texts)
-        edits = [edit for unit in units for edit in _filled(unit, remaining, target)]
+    def render(texts: Sequence[str], statuses: Sequence[Status] = ()) -> bytes:
+        remaining, unread = iter(texts), iter(statuses or repeat(Status()))
+        edits, comments = list[Edit](), defaultdict[Element, list[str]](list)
+        for unit in units:
+            own = [next(unread) for _ in unit.segments]
+            kinds = {status.kind for status in own}
+            edits += _filled(unit, remaining, target, kinds.pop() if len(kinds) == 1 else "near")
+            comments[holders.get(unit.element, unit.element)] += filter(None, (status.comment for status in own))
+        edits += (_notes(holder, lines) for holder, lines in comments.items() if lines)
         return source.edited(header + edits if edits else [])
 
-    return Document(passages, render)
+    holders = {segment: unit for unit in root.descendants("unit") for segment in unit.children}  # in version 2
+    return Document(passages, render, render_with_status=render)
+
+
+def _notes(unit: Element, comments: list[str]) -> Edit:
+    """In version 1 a unit's notes follow its target. In version 2 they are in <notes>, before its data and segments."""
+    prefix, author = unit.prefix, 'category="mt"' if unit.name == "unit" else 'from="mt"'
+    notes = "".join(f"<{prefix}note {author}>{escape(text)}</{prefix}note>" for text in dict.fromkeys(comments))
+    if unit.name != "unit":
+        own = [child for child in unit.children if child.name in ("source", "seg-source", "target", "note")]
+        return Edit(own[-1].end, own[-1].end, _indent(unit) + notes)
+    if (old := unit.find("notes")) and old.children:
+        return Edit(old.children[-1].end, old.children[-1].end, _indent(old) + notes)
+    place = next(child for child in unit.children if child.name in ("notes", "originalData", "segment", "ignorable"))
+    return Edit(
+        place.start, place.end if old else place.start, f"<{prefix}notes>{notes}</{prefix}notes>{_indent(unit)}"
+    )
+
+
+def _indent(parent: Element) -> str:
+    before = parent.document[parent.inner_start : parent.children[0].start]
+    return before[len(before.rstrip()) :]
 
 
 def _elements(parent: Element, key: str, is_wanted: bool) -> Iterator[tuple[str, Element]]:
@@ -133,7 +170,7 @@ def _codes(element: Element) -> Iterator[Part]:
         yield Code("word", element.raw, text=element.text or get("equiv-text") or get("disp"))
 
 
-def _filled(unit: _Unit, texts: Iterator[str], target: Target) -> Iterator[Edit]:
+def _filled(unit: _Unit, texts: Iterator[str], target: Target, kind: str) -> Iterator[Edit]:
     element, _, source, old, base, segments = unit
     contents = [segment.source.content(segment.inline, next(texts)) for segment in segments]
     if segments[0].place is base:
@@ -145,9 +182,9 @@ def _filled(unit: _Unit, texts: Iterator[str], target: Target) -> Iterator[Edit]
         )
         content = spliced(base.document, marks, base.inner_start, base.inner_end)
 
-    attributes = {} if element.name == "segment" else _STATE_IN_VERSION_1
+    attributes = {} if element.name == "segment" else _STATE_IN_VERSION_1[kind]
     if element.name == "segment":
-        yield element.with_attributes(_STATE_IN_VERSION_2)
+        yield element.with_attributes(_STATE_IN_VERSION_2[kind])
     elif element.get("approved") == "yes":
         yield element.with_attributes({"approved": "no"})
     if old:
@@ -159,6 +196,4 @@ def _filled(unit: _Unit, texts: Iterator[str], target: Target) -> Iterator[Edit]
     if source.get("xml:space") == "preserve":
         attributes = attributes | {"xml:space": "preserve"}
     tag, written = f"{source.prefix}target", "".join(f' {name}="{value}"' for name, value in attributes.items())
-    before = element.document[element.inner_start : element.children[0].start]
-    indent = before[len(before.rstrip()) :]
-    yield Edit(source.end, source.end, f"{indent}<{tag}{written}>{content}</{tag}>")
+    yield Edit(source.end, source.end, f"{_indent(element)}<{tag}{written}>{content}</{tag}>")

@@ -27,7 +27,7 @@ from mt_cli.evaluation.metrics import (
 from mt_cli.io.console import warn
 from mt_cli.io.encoding import read_lines
 from mt_cli.text.sentences import length_bucket, length_buckets
-from mt_cli.translate.loading import EngineName, is_hub_name, open_engine, open_model
+from mt_cli.translate.loading import EngineName, MemorySource, is_hub_name, open_engine, open_memory, open_model
 from mt_cli.translate.placeholders.glossary import Glossary
 from mt_cli.translate.translator import Translator, without_reranking
 
@@ -38,6 +38,10 @@ class System(NamedTuple):
     name: str
     texts: list[str]
     bundle: Bundle | None  # none for a file of output
+    matches: dict[str, int] | None = None  # how many results were exact, near and new, if it used a memory
+
+    def memory_summary(self) -> str:
+        return "these scores used one, with {exact:,} exact and {near:,} near matches".format_map(self.matches or {})
 
 
 class Outputs(NamedTuple):
@@ -59,10 +63,12 @@ def collect_outputs(
     glossary_file: Path | None = None,
     encoding: str | None = None,
     rerank: bool = True,
+    memory: MemorySource = True,
 ) -> Outputs:
     bundle = None if hyp and test and not model else open_model(model)
     origins = [origin for origin in (hyp or bundle, against and _model_or_file(against)) if origin]
-    direction = _direction(direction, [item for item in (bundle, *origins) if isinstance(item, Bundle)])
+    bundles = [item for item in (bundle, *origins) if isinstance(item, Bundle)]
+    direction = _direction(direction, bundles)
     script = bundle.config.data.script if bundle else "simplified"
     data = DataConfig(direction=direction, encoding=encoding, script=script)
     if bundle and not test:
@@ -85,10 +91,15 @@ def collect_outputs(
     def system(origin: Bundle | Path) -> System:
         if isinstance(origin, Path):
             return System(str(origin), [lines[origin][index] for index in kept], None)
-        translator = Translator(origin if rerank else without_reranking(origin), open_engine(origin, engine), glossary)
+        if found := open_memory(origin, memory, encoding):  # a held-out pair must not answer its own test
+            found = found.without(pair for one in bundles for split in ("dev", "test") for pair in one.held_out(split))
+        translator = Translator(
+            origin if rerank else without_reranking(origin), open_engine(origin, engine), glossary, found
+        )
         results = translator.translate([pairs[index].source for index in kept], beam)
         folder = origin.folder.parent if origin.folder.name == MODEL_SUBDIR else origin.folder
-        return System(str(folder), [result.text for result in results], origin)
+        matches = {kind: sum(result.kind == kind for result in results) for kind in ("exact", "near", "new")}
+        return System(str(folder), [result.text for result in results], origin, matches if found else None)
 
     return Outputs(name, data.from_chinese, [pairs[index] for index in kept], list(map(system, origins)), glossary)
 
@@ -146,6 +157,11 @@ class Analysis(NamedTuple):
         total = len(self.outputs.pairs)
         found = [f"the intervals mean little with only {total} sentence(s)."] if total < MIN_SENTENCES else []
         for scored in self.scored:
+            if exact := (scored.system.matches or {}).get("exact"):
+                found.append(
+                    f"the memory of {scored.system.name} answered {exact:,} of {total:,} test pairs. "
+                    "--no-memory scores the model alone."
+                )
             if seen := sum(scored.seen or ()):
                 rest = ", ".join(f"{LABELS[metric]} {value:.2f}" for metric, value in scored.unseen_scores().items())
                 found.append(

@@ -1,8 +1,6 @@
 """Formats an analysis as lines for a terminal, as JSON, or as an HTML page."""
 
-import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +8,6 @@ from mt_cli.corpus.cleaning import on_one_line
 from mt_cli.evaluation.analysis import Analysis, Scored
 from mt_cli.evaluation.metrics import LABELS
 from mt_cli.pages import write_page
-
-_WORD_OR_CHARACTER = re.compile(r"[A-Za-zÀ-ɏ0-9]+|.", re.DOTALL)
-
-Marked = list[tuple[str, bool]]  # stretches of a text, and whether each differs
 
 
 def as_lines(analysis: Analysis, worst: int) -> Iterator[str]:
@@ -23,6 +17,8 @@ def as_lines(analysis: Analysis, worst: int) -> Iterator[str]:
     if analysis.comparisons:
         yield from _comparison(analysis)
     for letter, scored in zip(_letters(analysis), analysis.scored, strict=True):
+        if scored.system.matches:
+            yield f"Memory{letter}: {scored.system.memory_summary()}"
         if scored.terms:
             yield f"Terms{letter}: {scored.terms}"
     yield from _by_length(analysis)
@@ -48,10 +44,12 @@ def as_json(analysis: Analysis, worst: int) -> dict[str, Any]:
 
 
 def write_analysis(path: Path, analysis: Analysis) -> None:
+    from mt_cli.translate.memory.words import marked
+
     first, *others = analysis.outputs.systems
     compared = others[0].texts if others else [pair.target for pair in analysis.outputs.pairs]
-    marked = [_differences(text, other) for text, other in zip(first.texts, compared, strict=True)]
-    write_page(path, "evaluation/page.html", analysis=analysis, marked=marked, labels=LABELS)
+    differences = [marked(text, other) for text, other in zip(first.texts, compared, strict=True)]
+    write_page(path, "evaluation/page.html", analysis=analysis, marked=differences, labels=LABELS)
 
 
 def _comparison(analysis: Analysis) -> Iterator[str]:
@@ -89,6 +87,7 @@ def _system(analysis: Analysis, scored: Scored) -> dict[str, Any]:
             for name, group in analysis.lengths.items()
         ],
         "overlap": overlap,
+        "memory": scored.system.matches,
         "terms": scored.terms and scored.terms._asdict() | {"accuracy": scored.terms.percent},
     }
 
@@ -106,12 +105,3 @@ def _worst(analysis: Analysis, count: int) -> list[dict[str, Any]]:
         for index in analysis.worst_first[:count]
         if first.system.texts[index] != pairs[index].target
     ]
-
-
-def _differences(left: str, right: str) -> tuple[Marked, Marked]:
-    a, b = _WORD_OR_CHARACTER.findall(left), _WORD_OR_CHARACTER.findall(right)
-    edits = SequenceMatcher(None, a, b).get_opcodes()
-    return (
-        [("".join(a[start:end]), kind != "equal") for kind, start, end, _, _ in edits if end > start],
-        [("".join(b[start:end]), kind != "equal") for kind, _, _, start, end in edits if end > start],
-    )

@@ -62,11 +62,22 @@ class Detection(BaseResponse):
     confidence: float = Field(description="From 0 to 100.")
 
 
+class MemoryMatch(BaseResponse):
+    source: str
+    text: str
+    similarity: float = Field(description="1 only for an exact match.")
+    origin: str
+
+
 class Translated(BaseResponse):
     """When `q` is a list, every field is a list with one item for each text."""
 
     translated_text: str | list[str]
     warnings: list[str] | list[list[str]]
+    confidence: float | list[float] = Field(description="From 0 to 1. For HTML, that of the least sure passage.")
+    match: MemoryMatch | list[MemoryMatch | None] | None = Field(
+        None, description="Only if a text has one in the memory."
+    )
     alternatives: list[str] | list[list[str]] | None = Field(None, description="Only if asked for.")
     detected_language: Detection | list[Detection] | None = Field(None, description="Only if `source` is auto.")
 

@@ -22,7 +22,14 @@ async function ask(url, options) {
 
 const commonFields = () => ({ source: SOURCE, target: TARGET, api_key: byId("key")?.value ?? "" });
 
-function show({ translatedText = "", alternatives = [], warnings = [] }) {
+function show({ translatedText = "", alternatives = [], warnings = [], match }) {
+  byId("match").hidden = !match;
+  if (match) {
+    const kind = match.similarity === 1 ? "Exact match" : `Near match (${Math.round(100 * match.similarity)}%)`;
+    byId("match-kind").replaceChildren(`${kind} `, element("small", "", match.origin));
+    byId("match-source").textContent = match.source;
+    byId("match-text").textContent = match.text;
+  }
   byId("translation").textContent = translatedText;
   byId("translation").ariaBusy = "false";
   byId("alternatives").replaceChildren(...alternatives.map((text) => element("p", "sentence", text)));

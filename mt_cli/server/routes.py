@@ -114,7 +114,10 @@ def _response(
     fields: dict[str, list[Any]] = {
         "translated_text": [texts[0] for texts in nbest],
         "warnings": [list(dict.fromkeys(warning for one in own for warning in one.warnings)) for own in by_text],
+        "confidence": [min((one.confidence for one in own), default=1.0) for own in by_text],
     }
+    if any(matches := [own[0].match if len(own) == 1 else None for own in by_text]):
+        fields["match"] = [match and match._asdict() for match in matches]
     if params.alternatives:
         fields["alternatives"] = [texts[1:] for texts in nbest]
     if params.source.lower() == "auto":

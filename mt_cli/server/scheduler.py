@@ -65,7 +65,7 @@ class Scheduler:
         if self._long_requests >= limits.LONG_REQUESTS:
             raise busy()
         engine = _SlicedEngine(self.translator.engine, self._slice_thread)
-        translator = Translator(self.translator.bundle, engine, self.translator.glossary)
+        translator = Translator(self.translator.bundle, engine, self.translator.glossary, self.translator.memory)
         result = asyncio.wrap_future(self._long_threads.submit(work, translator))
         self._long_requests += 1
         try:

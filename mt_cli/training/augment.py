@@ -280,9 +280,11 @@ class FinalMarkDropout:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._is_mark = [np.isin(side.pieces, list(FINAL_MARKS)) for side in (vocabulary.source, vocabulary.target)]
+        self._end = vocabulary.source.end
 
     def __call__(self, source: Sentences, target: Sentences, rng: np.random.Generator) -> tuple[Sentences, Sentences]:
         chosen = rng.random(len(source.lengths)) < UNPUNCTUATED_SHARE
+        chosen &= np.add.reduceat(source.ids == self._end, source.starts) == 1  # or the last mark is a near match's
         for side, is_mark in zip((source, target), self._is_mark, strict=True):
             chosen &= (side.lengths > 2) & is_mark[side.ids[_last_places(side)]]
         source, target = (

@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 from filelock import Timeout
 
-from mt_cli.config import DataConfig, TokenizerConfig
+from mt_cli.bundle import reads_matches
+from mt_cli.config import Config, DataConfig, TokenizerConfig
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.reading import local_files
 from mt_cli.corpus.records import DROPPED_FILE, TRAINING_KEYS_FILE, dropped_row, load_audit, read_held_out, save_audit
@@ -22,6 +23,7 @@ from mt_cli.io.files import PARTIAL_SUFFIX, atomic_write, cache_folder, cached_f
 from mt_cli.text.vocabulary import BLOCK_BYTES, Vocabulary, learn_vocabulary, read_blocks
 from mt_cli.training.augment import augmented_pairs
 from mt_cli.training.batches import TokenizedPairs, flattened, tokenize
+from mt_cli.training.memory import append_matches, corpus_as_memory
 
 CORPORA_KEPT = 8
 AUGMENTED_BLOCKS = 24  # spread evenly over a larger corpus: they give examples enough, and each costs half a second
@@ -37,17 +39,21 @@ def fingerprint(data: DataConfig) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    return digest([[content(path) for path in local_files(files)] for files in (data.train, data.dev, data.test)])
+    kinds = (data.train, data.dev, data.test, *filter(None, [data.memory]))
+    return digest([[content(path) for path in local_files(files)] for files in kinds])
 
 
 class CachedCorpus:
     def __init__(self, data: DataConfig, data_fingerprint: str, max_length: int) -> None:
         # The code is part of the key, so an upgrade never trains on what older rules made.
         package, root = Path(__file__).parent.parent, cache_folder("corpora")
-        parts = ("io", "documents", "corpus", "text", "training")
+        parts = ("io", "documents", "corpus", "text", "training", "translate/memory")
         code = [path.read_bytes() for part in parts for path in sorted((package / part).rglob("*.py"))]
         key = digest(ascii(data), data_fingerprint, max_length, code)
-        self.folder = cached_folder(root / key, lambda to: prepare_corpus(data, to, max_length))
+        self.config = data
+        corpora = tuple(dict.fromkeys(data.train + data.memory)) if data.memory else data.train
+        whole = msgspec.structs.replace(data, train=corpora)
+        self.folder = cached_folder(root / key, lambda to: prepare_corpus(whole, to, max_length))
         self.folder.touch()
         self.train_file = self.folder / "train.tsv"
         self._from_chinese = data.from_chinese
@@ -58,9 +64,10 @@ class CachedCorpus:
         cached_folder(folder, lambda to: learn_vocabulary(self.train_file, config, self._from_chinese).save(to))
         return Vocabulary.load(folder)
 
-    def tokenized(self, vocabulary: Vocabulary, max_length: int, augment: bool) -> "TrainingData":
+    def tokenized(self, vocabulary: Vocabulary, config: Config) -> "TrainingData":
+        max_length, augment, matches = config.model.max_length, config.train.augment, reads_matches(config, vocabulary)
         folder = self.folder / f"tokens-{digest(vocabulary.files(), max_length, augment)}"
-        cached_folder(folder, lambda to: self._write_tokens(vocabulary, max_length, augment, to))
+        cached_folder(folder, lambda to: self._write_tokens(vocabulary, max_length, augment, matches, to))
         ids, lengths, augmented_ids, augmented_lengths, origins, too_long = (
             np.memmap(path, np.int32, "r") if path.stat().st_size else np.empty(0, np.int32)
             for path in map(folder.joinpath, _TOKEN_FILES)
@@ -73,14 +80,19 @@ class CachedCorpus:
             )
         return TrainingData(self, vocabulary, pairs, read_held_out(self.folder / "dev.jsonl"), set(too_long.tolist()))
 
-    def _write_tokens(self, vocabulary: Vocabulary, max_length: int, augment: bool, folder: Path) -> None:
+    def _write_tokens(
+        self, vocabulary: Vocabulary, max_length: int, augment: bool, matches: bool, folder: Path
+    ) -> None:
         stride = 1 + self.train_file.stat().st_size // (BLOCK_BYTES * AUGMENTED_BLOCKS)
         with ExitStack() as stack:
             files = [stack.enter_context((folder / name).open("wb")) for name in _TOKEN_FILES]
+            memory = stack.enter_context(corpus_as_memory(self.train_file, self._from_chinese)) if matches else None
             rows_read = pairs_written = 0
             for block, (sources, targets) in enumerate(read_blocks(self.train_file)):
                 pairs = tokenize(sources, targets, vocabulary, max_length)
                 augmented = {}
+                if memory and block % stride == 0:
+                    append_matches(pairs, sources, rows_read, memory, vocabulary, max_length)
                 if augment and block % stride == 0:
                     texts = [sources[index] for index in pairs], [targets[index] for index in pairs]
                     augmented = augmented_pairs(*texts, vocabulary, max_length, self._from_chinese, Random(block))

@@ -24,7 +24,7 @@ from mt_cli.training.step import TrainStep, Validator
 LOG_EVERY = 10  # steps
 SAVES, SECONDS_BETWEEN_SAVES = 10, 240  # at least each tenth of the budget, and at least this often
 EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 0.5, 1e-7
-CLOSING_VALIDATIONS = 1.7  # the last one, and the export's score in int8, which is quicker
+CLOSING_VALIDATIONS = 2.2  # the last one; then the export's score in int8 and the calibration, which are quicker
 VALIDATION_COST = 2  # until one has been timed: that of a dev token, in training tokens
 MAX_SKIPPED = 5
 MAX_MICRO_BATCHES = 256

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from torch import Tensor
 
 from mt_cli import bundle
-from mt_cli.bundle import DATA_SUBDIR, MANIFEST, MODEL_FILES, MODEL_SUBDIR, RUN_RECORD, Bundle, damaged
+from mt_cli.bundle import DATA_SUBDIR, MANIFEST, MEMORY_FILES, MODEL_FILES, MODEL_SUBDIR, RUN_RECORD, Bundle, damaged
 from mt_cli.config import Config
 from mt_cli.config.loading import PATH_KEYS, Settings, as_yaml, build_config, flatten
 from mt_cli.corpus.records import AUDIT_FILE, DROPPED_FILE, TRAINING_KEYS_FILE
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 CONFIG, CHECKPOINT, METRICS, LOCK = "config.yaml", "checkpoint.pt", "metrics.jsonl", ".lock"
 REPORT, TENSORBOARD = "report.html", "tensorboard"
 REPLACEMENT = ".replacement"  # where --overwrite trains, so that the old model stays in use until then
-RUN_VERSION = 2
+RUN_VERSION = 3
 
-DATA_FILES = ("dev.jsonl", "test.jsonl", TRAINING_KEYS_FILE, DROPPED_FILE, AUDIT_FILE)
+DATA_FILES = ("dev.jsonl", "test.jsonl", TRAINING_KEYS_FILE, DROPPED_FILE, AUDIT_FILE, MEMORY_FILES)
 # All that mt writes in a run's folder, in the order of removal: a checkpoint must never meet another run's record.
 RUN_FILES = (
     *(CHECKPOINT, METRICS, REPORT, CONFIG, f"{TENSORBOARD}/events.out.tfevents.*"),

@@ -25,6 +25,7 @@ from mt_cli.training.data import TrainingData, fingerprint, prepared_corpus
 from mt_cli.training.distributed import DistContext, init_distributed
 from mt_cli.training.finetune import FromScratch, Initializer, Pretrained
 from mt_cli.training.loop import Loop
+from mt_cli.training.memory import calibrate
 from mt_cli.training.run import Run, RunRecord, find_run, require_tensorboard
 from mt_cli.training.step import TrainStep, Validator
 from mt_cli.training.tying import LexiconTying
@@ -35,9 +36,9 @@ def train(settings: Settings, out: Path | None, overwrite: bool, start_time: flo
     """Start a run, or resume it. `start_time` is when the command began. Returns the exit status."""
     start_time = start_time or time.perf_counter()
     draft = sizing.draft_config(settings)
-    if not draft.data.train:
+    if not (corpora := draft.data.train + draft.data.memory):
         raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
-    run_dir = out or RUNS / (draft.name or Path(draft.data.train[0]).name.partition(".")[0] or "run")
+    run_dir = out or RUNS / (draft.name or Path(corpora[0]).name.partition(".")[0] or "run")
     initializer = Pretrained(draft.train.start_from, run_dir) if draft.train.start_from else FromScratch()
     settings = initializer.settings(settings)
     draft = sizing.draft_config(settings)
@@ -65,7 +66,7 @@ def train(settings: Settings, out: Path | None, overwrite: bool, start_time: flo
             config = record.config if record else sizing.draft_config(settings, corpus.train_file)
             saved = dist.run_on_main(run.vocabulary_files) if record else None
             vocabulary = Vocabulary.from_files(saved) if saved else initializer.vocabulary(corpus, config)
-            data = corpus.tokenized(vocabulary, config.model.max_length, config.train.augment)
+            data = corpus.tokenized(vocabulary, config)
 
             # 2. Resolve the config, once: a resumed run has its own, and a new one is sized to the data.
             if record:
@@ -108,6 +109,10 @@ def _fit(
         train_step.restore(checkpoint_tensors)
     if dist.is_main:
         data.save_records(run.data_folder)
+        if config.data.memory:
+            from mt_cli.translate.memory import trained_on
+
+            trained_on(data.corpus.config).save(run.data_folder)
         report.print_plan(run, bundle, train_step.model, dist.world_size, dtype, progress)
     if config.train.compile:
         train_step.compile(loader.batches(progress.step)[0][0])
@@ -128,9 +133,10 @@ def _fit(
         note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
     bundle = initializer.after_training(bundle, loop.progress)
 
-    # 5. Export the best model for fast translation, and mark the run as finished.
+    # 5. Export the best model for fast translation, calibrate its confidence, and mark the run as finished.
     release_freed_memory()
     export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu, loop.progress.best_bleu)
+    calibrate(bundle, data.dev)
     loop.progress.seconds = loop.seconds
     run.finish(msgspec.structs.replace(record, finished=loop.progress))
     report.print_summary(run.home, loop.progress)

@@ -31,6 +31,7 @@ class Code(StrEnum):
     INVALID_TEXT = auto()
     WRONG_LANGUAGE = auto()
     BREAKS_MARKUP = auto()
+    UNEDITED_MATCH = auto()
 
 
 MESSAGES = {
@@ -46,6 +47,7 @@ MESSAGES = {
     Code.INVALID_TEXT: "bytes that are not valid text were left out",
     Code.WRONG_LANGUAGE: "left as it is: this model translates {}",
     Code.BREAKS_MARKUP: "left untranslated, as its translation would have changed the markup",
+    Code.UNEDITED_MATCH: "it follows a near match, whose source differs in: {}",
 }
 
 # 谢谢 and 研究研究 are good Chinese: a loop is one character four times, a few three times, or a phrase twice.

@@ -1,11 +1,12 @@
 """Translates whole documents. The formats themselves are in `mt_cli.documents`."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import NamedTuple
 
 from mt_cli import documents
-from mt_cli.documents import Document, Passage, Target
+from mt_cli.documents import Document, Passage, Status, Target
 from mt_cli.io.console import progress_bar
 from mt_cli.io.encoding import in_chunks
 from mt_cli.io.input_file import FileInMemory, InputFile
@@ -51,15 +52,50 @@ def translate_documents(
 ) -> list[TranslatedDocument]:
     """Every document's passages are translated here, all together, so that small files fill the engine's batches."""
     passages = [passage for document in parsed for passage in document.passages]
-    results = list[Translation]()
-    for chunk in translate_stream(translator, in_chunks(passage.text for passage in passages), beam, 1):
+    approved = [_approved(translator, passage) if translator.memory else None for passage in passages]
+    on_progress(sum(map(bool, approved)))
+    texts, results = (
+        (passage.text for passage, found in zip(passages, approved, strict=True) if not found),
+        list[Translation](),
+    )
+    for chunk in translate_stream(translator, in_chunks(texts), beam, 1):
         results += chunk
         on_progress(len(chunk))
-    remaining, translated = iter(results), []
+    new = iter(results)
+    remaining, translated = (found or next(new) for found in approved), []
     for document in parsed:
         own = [(passage, checked(document, passage, next(remaining))) for passage in document.passages]
-        translated.append(TranslatedDocument(document.render([one.text for _, one in own]), own, document.notes))
+        outputs = [result.text for _, result in own]
+        render = document.render_with_status
+        content = render(outputs, list(starmap(_status, own))) if render else document.render(outputs)
+        translated.append(TranslatedDocument(content, own, document.notes))
     return translated
+
+
+def _approved(translator: Translator, passage: Passage) -> Translation | None:
+    """What the memory has for a passage, if that needs more than its text: its key, or its form without codes."""
+    if (passage.raw or passage.key) and (found := translator.approved(passage.raw or passage.text, passage.key)):
+        return found
+    if passage.plain in (None, passage.text) or not (found := translator.approved(passage.plain or "", passage.key)):
+        return None
+    from mt_cli.translate.memory.masked import with_inline_codes
+
+    text = with_inline_codes(passage.text, found.source, found.text)
+    return found._replace(source=passage.text, text=text, nbest=(Alternative(text, 0.0),)) if text else None
+
+
+def _is_raw(passage: Passage, result: Translation) -> bool:
+    return (
+        bool(passage.raw) and result.source == passage.raw and (passage.raw != passage.text or result.kind == "exact")
+    )
+
+
+def _status(passage: Passage, result: Translation) -> Status:
+    parts = [f"confidence {result.confidence:.2f}", result.reason, *result.warnings]
+    if result.match and result.kind == "near":
+        parts.insert(2, f"its source: {result.match.source}; its translation: {result.match.text}")
+    comment = "".join(filter(str.isprintable, " ".join("; ".join(parts).split())))
+    return Status(result.kind, comment, _is_raw(passage, result))
 
 
 def target_of(translator: Translator) -> Target:
@@ -69,7 +105,9 @@ def target_of(translator: Translator) -> Target:
 
 def checked(document: Document, passage: Passage, result: Translation) -> Translation:
     """The result without what would break the document. If that is its best translation, the source stays."""
-    if not document.accepts(passage, result.text):
+    if _is_raw(passage, result) and document.fits(passage._replace(text=passage.raw), result.text):
+        return result
+    if _is_raw(passage, result) or not document.accepts(passage, result.text):
         source = passage.text
         return Translation(source, source, 0.0, (_UNSAFE.message,), (Alternative(source, 0.0),), (_UNSAFE,))
     if len(result.nbest) > 1:

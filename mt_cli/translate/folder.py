@@ -42,9 +42,10 @@ class _Task(NamedTuple):
 
 
 def settings_digest(translator: Translator, beam: int | None, *files: Path | None) -> str:
-    """What changes the translation of every file: the model, how it decodes, and files such as the glossary."""
+    """What changes the translation of every file: the model, its decoding, its memory, and the glossary."""
     contents = [checksum(path) for path in (translator.bundle.weights, *files) if path and path.is_file()]
-    return digest(contents, translator.decoding(beam))
+    memory = [index.folder.name for index in translator.memory.indexes] if translator.memory else []
+    return digest(contents + memory, translator.decoding(beam))
 
 
 class FolderJob:

@@ -160,8 +160,9 @@ def _with_sign_and_unit(sentence: str, start: int, end: int, digits: str, other_
     before, after = _BEFORE_NUMBER.search(sentence, max(0, start - 7), start), _AFTER_NUMBER.match(sentence, end)
     assert before and after  # both match the empty string
     unit = "%" if after["percent"] else after["day"] + "m" if after["day"] else after[0].strip()
-    span = Span(Mark.NUMBER, before[0].replace("minus ", "-") + digits + unit)
-    return Literal(before.start(), after.end(), sentence[before.start() : after.end()], span, other_forms)
+    text = sentence[before.start() : after.end()]
+    span = Span(Mark.NUMBER, before[0].replace("minus ", "-") + digits + unit, source=text)
+    return Literal(before.start(), after.end(), text, span, other_forms)
 
 
 def missing(literals: Sequence[Literal], translation: str) -> tuple[list[Literal], str]:

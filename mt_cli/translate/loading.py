@@ -7,8 +7,9 @@ torch nor the network.
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from mt_cli.bundle import EXPORT_FOLDER, MANIFEST, MODEL_SUBDIR, RUNS, Bundle, ExportRecord, has_manifest, is_unfinished
 from mt_cli.engines import Engine
@@ -17,8 +18,12 @@ from mt_cli.io.console import note, shell_quoted, warn
 from mt_cli.io.files import cache_folder, cached_folder, current_folder, digest
 from mt_cli.text.vocabulary import PIECES
 
+if TYPE_CHECKING:
+    from mt_cli.translate.memory import Memory
+
 EngineName = Literal["auto", "torch", "ct2"]
 ModelName = str | os.PathLike[str] | None
+MemorySource = bool | str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 CONVERSION_VERSION = 1  # raise it when a Marian model would be converted differently
 
@@ -75,6 +80,16 @@ def open_engine(bundle: Bundle, name: EngineName) -> Engine:
     if name == "auto":
         note(f"{problem}, so torch is used, which is slower. {advice}.")
     return engine
+
+
+def open_memory(bundle: Bundle, memory: MemorySource, encoding: str | None = None) -> "Memory | None":
+    """The model's own memory, and then the given files. None if there is neither, or `memory` is False."""
+    given = [memory] if isinstance(memory, str | os.PathLike) else [] if isinstance(memory, bool) else memory or []
+    if memory is False or not (given or bundle.memory_files()):
+        return None
+    from mt_cli.translate.memory import Memory
+
+    return Memory.of(bundle, [os.fspath(path) for path in given], encoding)
 
 
 def _newest_run() -> Path:

@@ -1,19 +1,24 @@
 """Translates masked texts: splits them into sentences, decodes those in one batch, and joins the results."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from mt_cli.bundle import Bundle
+from mt_cli.bundle import Bundle, reads_matches
 from mt_cli.config import DecodingConfig
 from mt_cli.engines import Engine
 from mt_cli.translate.checks import Check, Code
 from mt_cli.translate.literals import mask
 from mt_cli.translate.placeholders import ANY_MARK, Mark, Masked, Span, take_spans
+from mt_cli.translate.placeholders.codec import SymbolCodec
 from mt_cli.translate.rerank import Candidate, Reranker, Sentence
 from mt_cli.translate.segment import Segmenter
 from mt_cli.translate.truecase import Truecased, Truecaser
 from mt_cli.translate.typography import FULL_WIDTH, Typesetter, find_pairs
+
+if TYPE_CHECKING:
+    from mt_cli.translate.memory import Memory
 
 _ONE_PLAIN_SENTENCE = re.compile(r"(?=.{0,9}[A-Za-z]{2})[A-Za-z](?:[A-Za-z0-9,'’-]++| (?![-'])){0,500}+[.?!]?")
 _WORD = re.compile(r"[^\W\d_]{2}|[\u3400-\u9fff]")
@@ -28,7 +33,9 @@ class Plan(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+    def __init__(self, bundle: Bundle, engine: Engine, memory: "Memory | None" = None) -> None:
+        self._memory, self._reads_matches = memory, reads_matches(bundle.config, bundle.vocabulary)
+        self._lexicon = bundle.vocabulary.profile.lexicon
         self._typesetter = Typesetter(bundle)
         self.reranker = Reranker(bundle, engine, self._typesetter)
         self._from_chinese = bundle.config.data.from_chinese
@@ -60,7 +67,7 @@ class Pipeline:
         if not self._from_chinese and _ONE_PLAIN_SENTENCE.fullmatch(masked.text) and fits(masked.text):  # most lines
             (text, unknown, literals), ids = prepared[masked.text]
             if not literals and unknown != [masked.text]:
-                return Plan([Sentence(Masked(text), ids)], ["", ""], unknown)
+                return Plan([self._with_match(Sentence(Masked(text), ids, (), len(unknown)))], ["", ""], unknown)
         masked = self._typesetter.mask_pairs(self._typesetter.normalised(masked))
         segmenter = Segmenter(self._from_chinese, fits)
         segments = list(segmenter(masked.text))
@@ -80,11 +87,25 @@ class Pipeline:
             if (literals and not _WORD.search(bare.text)) or (unknown == [text] and not self._from_chinese):
                 gap.append(bare.restored())
             else:
-                plan.sentences.append(Sentence(sentence, ids, literals))
+                plan.sentences.append(self._with_match(Sentence(sentence, ids, literals, len(unknown))))
                 plan.gaps.append("".join(gap))
                 gap = []
         plan.gaps.append("".join(gap))
         return plan
+
+    def _with_match(self, sentence: Sentence) -> Sentence:
+        masked, memory, codec = sentence.masked, self._memory, self.reranker.codec
+        if not memory or not (match := memory.nearest(source := masked.original())):
+            return sentence
+        from mt_cli.translate.memory.edit import NearMatch
+        from mt_cli.translate.memory.masked import as_parts
+
+        ids = sentence.ids
+        if self._reads_matches and isinstance(codec, SymbolCodec):
+            both = ids + codec.encode_match(as_parts(" ".join(match.text.split()), masked.spans), masked.text)
+            ids = both if len(both) <= self._max_length else ids
+        near = NearMatch(match, source, ChainMap(memory.lexicon, self._lexicon), self._from_chinese)
+        return sentence._replace(ids=ids, near=near)
 
     def _without_model(self, text: str, spans: Iterator[Span]) -> str:
         stretch = take_spans(text, spans)
@@ -127,7 +148,8 @@ class Pipeline:
                 checks += [check for check in candidate.checks if check.code != Code.UNKNOWN_WORDS]
                 score, before = score + candidate.score / len(chosen), candidate.text
             pieces.append(self._typesetter.between_sentences(plan.gaps[-1], before, ""))
-            results.append(Candidate("".join(pieces), score, [*dict.fromkeys(checks), *unknown]))
+            evidence = [one for candidate in chosen for one in candidate.evidence]
+            results.append(Candidate("".join(pieces), score, [*dict.fromkeys(checks), *unknown], evidence))
         return results
 
 

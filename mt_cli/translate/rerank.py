@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from operator import mul
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from fastchrf import pairwise_chrf
@@ -18,10 +18,14 @@ from mt_cli.config import DecodingConfig
 from mt_cli.engines import Engine, Hypothesis, search_in_batches
 from mt_cli.translate import literals
 from mt_cli.translate.checks import Check, Code, Coverage, run_checks, undoubled
+from mt_cli.translate.confidence import Evidence
 from mt_cli.translate.literals import Literal
 from mt_cli.translate.placeholders import ANY_MARK, Mark, Masked
-from mt_cli.translate.placeholders.codec import UNEXPECTED, Parts, codec_for, misplaced, repair_placement
+from mt_cli.translate.placeholders.codec import UNEXPECTED, Draft, Parts, codec_for, misplaced, repair_placement
 from mt_cli.translate.typography import Typesetter, lost_pairs
+
+if TYPE_CHECKING:
+    from mt_cli.translate.memory.edit import NearMatch
 
 SENTENCES_AT_ONCE = 4096  # bounds the memory that hypotheses take
 RETRY_BEAM = 12
@@ -33,12 +37,15 @@ class Candidate(NamedTuple):
     text: str
     score: float
     checks: Sequence[Check] = ()
+    evidence: Sequence[Evidence] = ()  # for each sentence
 
 
 class Sentence(NamedTuple):
     masked: Masked
     ids: list[int]
     literals: Sequence[Literal] = ()
+    unknown_words: int = 0
+    near: "NearMatch | None" = None
 
 
 class _Checked(NamedTuple):
@@ -49,6 +56,7 @@ class _Checked(NamedTuple):
     lost: Sequence[Literal] = ()
     lost_pairs: bool = False
     respelled: int = 0  # how many literals the model placed but copied inexactly
+    agreement: float | None = None
 
     @property
     def faults(self) -> tuple[int, int, int]:
@@ -106,14 +114,22 @@ class Reranker:
     ) -> Iterator[tuple[int, _NBest]]:
         """Each sentence's index and hypotheses, as the engine finishes them."""
         for part in search_in_batches(self._engine, [sentence.ids for sentence in batch], decoding, decoding.beam):
-            found = list(part.values())
-            if decoding.rerank and decoding.beam > 1:
-                found = self._by_bayes_risk([batch[index] for index in part], found)
-            for index, hypotheses in zip(part, found, strict=True):
-                yield index, self._rank(batch[index], hypotheses, decoding.rerank, nbest, attempt)
+            sentences, found = [batch[index] for index in part], list(part.values())
+            by_risk = self._by_bayes_risk(sentences, found) if decoding.rerank and decoding.beam > 1 else None
+            for place, (index, sentence) in enumerate(zip(part, sentences, strict=True)):
+                hypotheses, agreement = by_risk[place] if by_risk else (found[place], None)
+                source = sentence.masked.text
+                drafts: Iterable[Draft] = (
+                    (self.codec.decode(ids, source, attempt), score) for ids, score in hypotheses
+                )
+                if sentence.near and decoding.rerank and hypotheses:
+                    drafts = sentence.near.compete(list(drafts), sentence.masked.spans, self._typesetter.join)
+                yield index, self._rank(sentence, drafts, agreement, decoding.rerank, nbest)
 
-    def _by_bayes_risk(self, batch: Sequence[Sentence], found: list[list[Hypothesis]]) -> list[list[Hypothesis]]:
-        """Move each sentence's hypothesis of the highest expected chrF to the front."""
+    def _by_bayes_risk(
+        self, batch: Sequence[Sentence], found: list[list[Hypothesis]]
+    ) -> list[tuple[list[Hypothesis], float]]:
+        """Move each sentence's hypothesis of the highest expected chrF to the front, and give that chrF over 100."""
         texts_of = [[self._target.decode(ids) for ids, _ in hypotheses] for hypotheses in found]
         # One call for all is four times faster than one for each, but needs lists of one length.
         most = max(map(len, found), default=0)
@@ -130,13 +146,17 @@ class Reranker:
             weights = [math.exp(MBR_SHARPNESS * (score - top)) for score in scores]
             expected = [sum(map(mul, row, weights)) for row in similarities[: len(texts)]]
             best = expected.index(max(expected))
-            reordered.append([hypotheses[best], *hypotheses[:best], *hypotheses[best + 1 :]])
+            order = [hypotheses[best], *hypotheses[:best], *hypotheses[best + 1 :]]
+            reordered.append((order, expected[best] / sum(weights) / 100))
         return reordered
 
-    def _rank(self, sentence: Sentence, hypotheses: list[Hypothesis], rerank: bool, nbest: int, attempt: int) -> _NBest:
-        ranked, enough = list[_Checked](), 0
-        for hypothesis in hypotheses:
-            one = self._check(sentence, hypothesis, rerank, attempt)
+    def _rank(
+        self, sentence: Sentence, drafts: Iterable[Draft], agreement: float | None, rerank: bool, nbest: int
+    ) -> _NBest:
+        ranked, enough, scores = list[_Checked](), 0, []
+        for draft in drafts:
+            scores.append(draft[1])
+            one = self._check(sentence, draft, agreement, rerank)
             if not one or any(one.parts == earlier.parts for earlier in ranked):  # same text, other tokens
                 continue
             if nbest == 1 and not (one.checks or one.misplaced or one.lost or one.lost_pairs):  # most sentences
@@ -148,12 +168,12 @@ class Reranker:
         if not ranked:  # the source is better than nothing
             pieces = enumerate(ANY_MARK.split(sentence.masked.text))
             parts = [index // 2 if index % 2 else piece.strip() for index, piece in pieces]
-            return [_Checked(parts, hypotheses[0].score if hypotheses else 0.0, [Check(Code.UNTRANSLATED)], set())]
+            return [_Checked(parts, max(scores, default=0.0), [Check(Code.UNTRANSLATED)], set())]
         return _best(ranked, nbest) if rerank and len(ranked) > 1 else ranked
 
-    def _check(self, sentence: Sentence, hypothesis: Hypothesis, repair: bool, attempt: int) -> _Checked | None:
+    def _check(self, sentence: Sentence, draft: Draft, agreement: float | None, repair: bool) -> _Checked | None:
         masked, source = sentence.masked, sentence.masked.text
-        parts = self._typesetter.clean(self.codec.decode(hypothesis.ids, source, attempt), masked)
+        parts = self._typesetter.clean(draft[0], masked)
         if not (text := _as_text(parts)):
             return None
         lost, rest, respelled = list[Literal](), text, 0
@@ -168,7 +188,7 @@ class Reranker:
         if not lost and (invented := literals.invented_numbers(source, rest)):
             checks.append(Check(Code.NUMBERS, ", ".join(invented[:5])))
         wrong = misplaced(parts, masked.spans) if masked.spans else set()
-        return _Checked(parts, hypothesis.score, checks, wrong, lost, lost_pairs(source, text), respelled)
+        return _Checked(parts, draft[1], checks, wrong, lost, lost_pairs(source, text), respelled, agreement)
 
     def _result(self, sentence: Sentence, ranked: _NBest, repair: bool) -> list[Candidate] | Masked:
         masked = sentence.masked
@@ -188,7 +208,7 @@ class Reranker:
         for one in ranked:
             if (one.misplaced and Mark.OPEN in masked.text) or (repair and (one.lost or one.lost_pairs)):
                 break
-            candidates.append(self._candidate(one, masked))
+            candidates.append(self._candidate(one, sentence))
         return candidates
 
     def _repaired(self, one: _Checked, sentence: Sentence, undouble: bool) -> _Checked:
@@ -204,13 +224,19 @@ class Reranker:
         lost = literals.missing(sentence.literals, _as_text(parts))[0] if parts != one.parts else one.lost
         return one._replace(parts=parts, checks=checks, lost=lost)
 
-    def _candidate(self, one: _Checked, masked: Masked) -> Candidate:
-        checks = one.checks
+    def _candidate(self, one: _Checked, sentence: Sentence) -> Candidate:
+        checks, masked, near = one.checks, sentence.masked, sentence.near
         for literal in one.lost:
             checks = [*checks, Check(Code.NOT_COPIED if literal.is_word else Code.NUMBERS, literal.text)]
         if dropped := self._coverage.clearly_dropped(masked.text, _as_text(one.parts)):
             checks = [*checks, Check(Code.DROPPED_WORDS, ", ".join(dropped))]
-        return Candidate(self._typesetter.join(one.parts, masked.spans), one.score, checks)
+        text = self._typesetter.join(one.parts, masked.spans)
+        if near and (unedited := near.unedited_words(text)):
+            checks = [*checks, Check(Code.UNEDITED_MATCH, unedited)]
+        known = Evidence(masked.original(), text, one.score, one.agreement, len(checks), sentence.unknown_words)
+        if near:
+            known = known._replace(match=near.match, closeness=near.closeness(text))
+        return Candidate(text, one.score, checks, (known,))
 
 
 def _best(ranked: Iterable[_Checked], count: int) -> _NBest:

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
@@ -13,11 +13,15 @@ from mt_cli.config import MAX_BEAM, DecodingConfig
 from mt_cli.engines import Engine
 from mt_cli.errors import UserError
 from mt_cli.translate.checks import Check, Code
-from mt_cli.translate.loading import EngineName, open_engine, open_model
+from mt_cli.translate.confidence import TO_BE_CHECKED_BELOW, Evidence, Match, combined_match, confidence, load_weights
+from mt_cli.translate.loading import EngineName, MemorySource, open_engine, open_memory, open_model
 from mt_cli.translate.pipeline import Pipeline
 from mt_cli.translate.placeholders.glossary import Glossary, GlossarySource
 from mt_cli.translate.placeholders.protect import is_mostly_chinese, protect
 from mt_cli.translate.rerank import Candidate
+
+if TYPE_CHECKING:
+    from mt_cli.translate.memory import Memory
 
 MAX_WARNINGS = 20  # for one text
 CACHE_BYTES = 120 << 20  # for the translations that `translate_stream` remembers
@@ -36,16 +40,42 @@ class Translation(NamedTuple):
     warnings: tuple[str, ...] = ()
     nbest: tuple[Alternative, ...] = ()  # the best first, which is `text`
     checks: tuple[Check, ...] = ()  # a code and a detail for each of `warnings`
+    confidence: float = 0.0  # from 0 to 1, which only approved text and text with no words reach
+    match: Match | None = None  # the approved pair that it is, or that it was made from
+
+    @property
+    def kind(self) -> Literal["exact", "near", "new"]:
+        return "new" if not self.match else "exact" if self.match.similarity == 1 else "near"
+
+    @property
+    def reason(self) -> str:
+        """Where it came from, in words for a reviewer."""
+        if not self.match:
+            return "new" + ", and the model is unsure" * (self.confidence < TO_BE_CHECKED_BELOW)
+        share = f" ({self.match.similarity:.0%})" * (self.kind == "near")
+        return f"{self.kind} match{share} in {self.match.origin}"
+
+    @property
+    def needs_check(self) -> bool:
+        return bool(self.checks) or self.confidence < TO_BE_CHECKED_BELOW
 
 
 class Translator:
-    def __init__(self, bundle: Bundle, engine: Engine, glossary: GlossarySource | Glossary | None = None) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        engine: Engine,
+        glossary: GlossarySource | Glossary | None = None,
+        memory: "Memory | None" = None,
+    ) -> None:
         self.bundle = bundle
+        self.memory = memory
         self.engine = engine
         if glossary is not None and not isinstance(glossary, Glossary):
             glossary = Glossary.load(glossary, bundle.config.data)
         self.glossary = glossary
-        self.pipeline = Pipeline(bundle, engine)
+        self.pipeline = Pipeline(bundle, engine, memory)
+        self._weights = load_weights(bundle)
         self.from_chinese = bundle.config.data.from_chinese
 
     @classmethod
@@ -55,22 +85,57 @@ class Translator:
         engine: EngineName = "auto",
         glossary: GlossarySource | Glossary | None = None,
         rerank: bool = True,
+        memory: MemorySource = True,
+        encoding: str | None = None,
     ) -> "Translator":
-        """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest finished run."""
+        """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest finished run.
+
+        `memory` is a file of approved pairs, or several, to use after the model's own memory. False uses none.
+        `encoding` is that of those files, if it cannot be detected.
+        """
         bundle = open_model(model) if rerank else without_reranking(open_model(model))
-        return cls(bundle, open_engine(bundle, engine), glossary)
+        return cls(bundle, open_engine(bundle, engine), glossary, open_memory(bundle, memory, encoding))
 
     def translate(self, texts: Iterable[str], beam: int | None = None, nbest: int = 1) -> list[Translation]:
         """One result for each text, in order. A text that repeats is translated once."""
         if isinstance(texts, str):
             raise TypeError("translate() takes a list of texts: translate([text])")
-        decoding = self.decoding(beam, nbest)
         texts = list(texts)
         distinct = list(dict.fromkeys(texts))
-        masked = [protect(_valid_text(text), self.glossary, self.from_chinese) for text in distinct]
-        found = self.pipeline.translate(masked, decoding, nbest)
+        found = self.candidates(distinct, self.decoding(beam, nbest), nbest)
         results = {text: self._result(text, best) for text, best in zip(distinct, found, strict=True)}
         return [results[text] for text in texts]
+
+    def approved(self, text: str, context: str = "") -> Translation | None:
+        """The memory's translation of a whole text, if it has one. A PO context or a key chooses among several."""
+        found = self._approved(text, context)
+        return found and self._result(text, [found])
+
+    def candidates(self, texts: Sequence[str], decoding: DecodingConfig, nbest: int) -> list[list[Candidate]]:
+        """For each text, its translations with the evidence for them, the best first."""
+        if not self.memory:
+            masked = [protect(_valid_text(text), self.glossary, self.from_chinese) for text in texts]
+            return self.pipeline.translate(masked, decoding, nbest)
+        from mt_cli.translate.memory.masked import with_approved_sentences
+
+        whole = [self._approved(text) for text in texts]
+        rest = [
+            with_approved_sentences(protect(_valid_text(text), self.glossary, self.from_chinese), self.memory)
+            for text, found in zip(texts, whole, strict=True)
+            if not found
+        ]
+        translated = (
+            [one._replace(evidence=[*approved, *one.evidence]) for one in found] if approved else found
+            for (_, approved), found in zip(
+                rest, self.pipeline.translate([one for one, _ in rest], decoding, nbest), strict=True
+            )
+        )
+        return [[found] if found else next(translated) for found in whole]
+
+    def _approved(self, text: str, context: str = "") -> Candidate | None:
+        if not self.memory or not (found := self.memory.approved(source := _valid_text(text), context)):
+            return None
+        return Candidate(found[0], 0.0, (), [Evidence(source, found[0], match=found[1], is_approved=True)])
 
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
         saved = self.bundle.config.decoding
@@ -83,20 +148,25 @@ class Translator:
     def _result(self, text: str, candidates: list[Candidate]) -> Translation:
         source = _valid_text(text)
         best = candidates[0]
+        # With no evidence, the text was copied: it had no words, or only one that the model never saw.
+        sureness = confidence(best.evidence, self._weights) if best.evidence else float(not best.checks)
+        match = combined_match(source, best.evidence) if self.memory else None
         if len(candidates) == 1 and not best.checks and best.text != source == text:  # most lines
-            return Translation(text, best.text, best.score, (), (Alternative(best.text, best.score),))
+            return Translation(
+                text, best.text, best.score, (), (Alternative(best.text, best.score),), (), sureness, match
+            )
         checks = list(best.checks)
         del checks[MAX_WARNINGS - 1 : -1]  # keep the last one, which names the unknown words
         if source != text:
             checks.append(Check(Code.INVALID_TEXT))
-        if best.text == source and not checks:
+        if best.text == source and not checks and not match:
             if self.from_chinese and re.search("[A-Za-z]{2} [a-z]{2}", source):
                 checks.append(Check(Code.WRONG_LANGUAGE, "Chinese to English"))
             elif not self.from_chinese and is_mostly_chinese(source):
                 checks.append(Check(Code.WRONG_LANGUAGE, "English to Chinese"))
         warnings = tuple([check.message for check in checks])
         alternatives = tuple([Alternative(candidate.text, candidate.score) for candidate in candidates])
-        return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks))
+        return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks), sureness, match)
 
 
 def without_reranking(bundle: Bundle) -> Bundle:
@@ -123,6 +193,7 @@ def translate_stream(
 
 def _estimated_bytes(result: Translation) -> int:
     texts = sum(250 + 2 * len(result.source) + 2 * len(one.text) for one in result.nbest)
+    texts += 400 + 2 * len(result.match.source + result.match.text) if result.match else 0
     return 400 + 350 * len(result.checks) + texts  # the constants are Python's overhead for each object
 
 

@@ -143,8 +143,8 @@ class Typesetter:
                 if kind == "round":  # f(x) is code
                     marks = "（）" if self._chinese and not text[opening - 1 : opening].isalnum() else "()"
                 replaced += [
-                    (opening, opening + 1, Span(Mark.OPEN, marks[0])),
-                    (closing, closing + 1, Span(Mark.CLOSE, marks[1])),
+                    (opening, opening + 1, Span(Mark.OPEN, marks[0], source=text[opening])),
+                    (closing, closing + 1, Span(Mark.CLOSE, marks[1], source=text[closing])),
                 ]
         return mask(masked, replaced)
 

@@ -20,4 +20,6 @@ def _pair(entry: polib.POEntry, file: str) -> Pair:
     # Chinese has no plural, so its one form translates the English singular as well.
     translation = entry.msgstr or entry.msgstr_plural.get(0, "")
     rejected = "untranslated" if not translation.strip() else "unapproved" if entry.fuzzy else ""
-    return Pair(entry.msgid, translation, file, entry.linenum or 1, rejected)
+    return Pair(
+        entry.msgid, translation, file, entry.linenum or 1, rejected, None, entry.msgctxt or "", entry.msgid_plural
+    )

@@ -64,7 +64,15 @@ def _pairs(file: InputFile) -> Iterator[Pair]:
         rejected = (segment.status or pair.rejected) if pair.target.strip() else "untranslated"
         from_chinese = language_of(source_code) == "zh"
         line = line_of(segment.unit if segment.source is None else segment.source)
-        pair = Pair(pair.source, pair.target, name, line, rejected, script_of(codes[not from_chinese]))
+        pair = Pair(
+            pair.source,
+            pair.target,
+            name,
+            line,
+            rejected,
+            script_of(codes[not from_chinese]),
+            segment.unit.get("id", ""),
+        )
         yield pair.swapped() if from_chinese and language_of(target_code) != "zh" else pair
     if other_languages and not has_pairs:
         languages = " to ".join(code or "an unnamed language" for code in other_languages)

@@ -27,6 +27,7 @@ class Span(NamedTuple):
     text: str  # what replaces the mark in the output
     ordered: bool = False  # like %s, it is filled in by position, so such spans must keep their order
     spaced: bool = False  # like a URL, it would run on into Chinese text that touched it
+    source: str = ""  # what the input had, if that is not `text`
 
 
 class Masked(NamedTuple):
@@ -36,6 +37,10 @@ class Masked(NamedTuple):
     def restored(self) -> str:
         spans = iter(self.spans)
         return ANY_MARK.sub(lambda _: next(spans).text, self.text)
+
+    def original(self) -> str:
+        spans = iter(self.spans)
+        return ANY_MARK.sub(lambda _: (span := next(spans)).source or span.text, self.text) if self.spans else self.text
 
 
 def take_spans(text: str, spans: Iterator[Span]) -> Masked:

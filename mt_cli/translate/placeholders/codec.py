@@ -10,6 +10,7 @@ from mt_cli.text.vocabulary import Vocabulary
 from mt_cli.translate.placeholders import ANY_MARK, Mark, Masked, Span
 
 Parts = list[str | int]  # a translation: its text, and for each mark the index of the source's mark
+Draft = tuple[Parts, float]  # a translation that has not been checked yet, and its score
 UNEXPECTED = -1  # in place of an index: the model wrote a symbol that it was not given
 
 _CLAUSE_ENDS = "，。；：？！,.;:?!"
@@ -25,7 +26,7 @@ class SymbolCodec:
     """For models that mt has taught to carry reserved symbols through a translation."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._source, self._target, self._spell = vocabulary.source, vocabulary.target, vocabulary.speller.encode
+        self._source, self._target, self._speller = vocabulary.source, vocabulary.target, vocabulary.speller
         self._as_source = dict(zip(self._target.symbols.ids, self._source.symbols.ids, strict=True))
 
     def encode(self, text: str, copied: Sequence[tuple[int, int]] = (), attempt: int = 0) -> list[int] | None:
@@ -39,9 +40,17 @@ class SymbolCodec:
         if len(symbols := self._symbols([mark[0] for mark in marks], attempt)) < len(marks):
             return None
         inserts = [(*mark.span(), [symbol]) for mark, symbol in zip(marks, symbols, strict=True)]
-        starts, ends, ids = zip(*sorted(inserts + [(a, b, self._spell(text[a:b])) for a, b in copied]), strict=True)
+        starts, ends, ids = zip(
+            *sorted(inserts + [(a, b, self._speller.encode(text[a:b])) for a, b in copied]), strict=True
+        )
         between = [text[start:end] for start, end in zip((0, *ends), (*starts, None), strict=True)]
         return [*self._source.encode_around(between, ids), self._source.end]
+
+    def encode_match(self, match: Parts, text: str) -> list[int]:
+        """The ids that follow those of `text`, for a model that reads a near match."""
+        symbols = self._symbols(ANY_MARK.findall(text), 0)
+        between, inserts = list(map(str, match[::2])), [[symbols[int(index)]] for index in match[1::2]]
+        return [*self._speller.encode_around(between, inserts), self._source.end]
 
     def decode(self, ids: list[int], text: str, attempt: int = 0) -> Parts:
         """`text` and `attempt` are the ones that were given to `encode`."""

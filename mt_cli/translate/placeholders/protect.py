@@ -185,7 +185,7 @@ def _find_terms(text: str, markup: list[_Found], glossary: Glossary) -> tuple[li
     for start, end, term in occurrences:
         if 0 not in free[start:end] and not inside[start] and not inside[end]:
             free[start:end] = bytes(end - start)
-            terms.append(_Found(start, end, Span(Mark.TERM, term)))
+            terms.append(_Found(start, end, Span(Mark.TERM, term, source=text[start:end])))
     return [item for item in markup if not item.overridable or free[item.start]], terms
 
 
