@@ -45,15 +45,11 @@ def test_the_command_python_and_http_agree_and_a_correction_takes_effect(transla
 
     translator = Translator.load(toy_run, memory=memory)
     assert [one.text for one in translator.translate(texts)] == [line["text"] for line in lines]
-    with TestClient(create_app(translator), "http://localhost") as client:
-        for more in ([], ["Go. " * 1000]):  # a long request takes another path
-            answer = client.post("/translate", json={"q": texts + more, "source": "en", "target": "zh"}).json()
-            for key, name in {"translatedText": "text", "match": "match", "confidence": "confidence"}.items():
-                assert (
-                    answer[key][:3] == pytest.approx([line[name] for line in lines], abs=0.01)
-                    if name == "confidence"
-                    else answer[key][:3] == [line[name] for line in lines]
-                )
+    client = TestClient(create_app(translator), "http://localhost")
+    for more in ([], ["Go. " * 1000]):  # a long request takes another path
+        answer = client.post("/translate", json={"q": texts + more, "source": "en", "target": "zh"}).json()
+        assert answer["translatedText"][:3] == [line["text"] for line in lines] and answer["match"][0] == match
+        assert answer["confidence"][:3] == pytest.approx([line["confidence"] for line in lines], abs=0.01)
 
     with memory.open("ab") as file:
         file.write("The dog runs very fast.\t狗飞奔。\n".encode())

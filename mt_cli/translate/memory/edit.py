@@ -6,7 +6,7 @@ edit takes from a hypothesis only the stretches that bring in a new word's trans
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from operator import mul
 
 from fastchrf import pairwise_chrf
@@ -16,13 +16,15 @@ from mt_cli.text.profile import Entry
 from mt_cli.translate.confidence import Match
 from mt_cli.translate.memory import words
 from mt_cli.translate.memory.masked import as_parts
-from mt_cli.translate.memory.words import WORD, changes, literal_kind, split
+from mt_cli.translate.memory.words import WORD, Change, changes, literal_kind, split
 from mt_cli.translate.placeholders import Span
 from mt_cli.translate.placeholders.codec import Draft, Parts
 
 EDITED_HYPOTHESES = 3
 # The weights were chosen on dev sets of the Python, Django and Kubernetes docs.
 STRETCH_COST = 0.08  # for each word of the match that an edit replaces or adds, against 1 for a changed word
+UNRELATED_COST = 0.2  # for each word of a stretch, against 1 for a whole counterpart in it
+COPIED_PROBABILITY = 0.2  # that a word is its own translation
 UNRESOLVED_COST = 1.0  # for each changed word that a candidate does not account for, over the source's length
 TRUST = -3.0, 5.0, -2.0  # the logit of the match's weight against the hypotheses: 1, similarity and model score
 
@@ -79,35 +81,53 @@ class NearMatch:
 
     def _with_copies_swapped(self, hypothesis: str) -> str:
         """The match, with new words in place of old ones where a translator would leave both as they are."""
-        in_target, in_hypothesis, swaps = split(self._old_target), set(split(hypothesis)), dict[str, str]()
+        in_target, in_hypothesis, swaps = set(split(self._old_target)), set(split(hypothesis)), dict[str, str]()
+
+        def is_copied(word: str, in_place_of: str) -> bool:
+            if literal_kind(word) or not word.isascii() or not word[0].isalpha():
+                return bool(literal_kind(word))
+            entry = self._lexicon.get(word.lower())
+            is_usually_copied = not entry or entry.translations.get(word.lower(), 0) >= COPIED_PROBABILITY
+            return is_usually_copied or word in in_hypothesis or (word.istitle() and in_place_of.istitle())
+
         for one in self._changes:
-            old, new = self._old[one.old_start : one.old_end], self._new[one.new_start : one.new_end]
-            for before, after in zip(old, new, strict=True) if len(old) == len(new) else ():
-                is_copied = literal_kind(after) or (after in in_hypothesis and after[0].isalnum())
-                if is_copied and before[-1:] not in ".,:;" and before in in_target and before not in self._new:
-                    swaps.setdefault(before, after)
+            old = self._old[one.old_start : one.old_end]
+            old = [word for word in old if word in in_target and len(word) > 1 and word not in self._new]
+            new = [word for word in self._new[one.new_start : one.new_end] if old and is_copied(word, old[0])]
+            if len(old) == len(new):
+                swaps |= zip(old, new, strict=True)
+            elif old and new:
+                swaps |= dict.fromkeys(old, "") | {old[0]: " ".join(new)}
         return words.replaced(self._old_target, swaps)
 
     def _edited(self, base: str, hypothesis: str) -> str:
+        """Each stretch is tried in turn: a changed word's own counterpart, then whatever else the two texts differ in."""
         (ours, our_spelling), (theirs, their_spelling) = _words_and_spellings(base), _words_and_spellings(hypothesis)
-        found = changes(ours, theirs)
-        taken: list[words.Change] = []
-
-        def applied(chosen: list[words.Change], old: list[str], new: list[str]) -> list[str]:
-            result = list(old)
-            for one in sorted(chosen, reverse=True):
-                result[one.old_start : one.old_end] = new[one.new_start : one.new_end]
-            return result
-
-        best = self._unresolved(ours)
-        for one in found:
-            size = max(one.old_end - one.old_start, one.new_end - one.new_start)
-            if (
-                best > STRETCH_COST * size
-                and (left := self._unresolved(applied([*taken, one], ours, theirs))) < best - STRETCH_COST * size
-            ):
+        taken, best = list[Change](), self._unresolved(ours)
+        for one in (*self._counterparts(ours, theirs), *changes(ours, theirs)):
+            needed = best - STRETCH_COST * max(one.old_end - one.old_start, one.new_end - one.new_start)
+            is_free = all(one.old_end < other.old_start or other.old_end < one.old_start for other in taken)
+            if needed > 0 and is_free and (left := self._unresolved(_applied([*taken, one], ours, theirs))) < needed:
                 taken, best = [*taken, one], left
-        return "".join(applied(taken, our_spelling, their_spelling))
+        return "".join(_applied(taken, our_spelling, their_spelling))
+
+    def _counterparts(self, ours: list[str], theirs: list[str]) -> Iterator[Change]:
+        for one in self._changes:
+            old = self._located(self._old[one.old_start : one.old_end], ours, one.old_start / len(self._old))
+            new = self._located(self._new[one.new_start : one.new_end], theirs, one.new_start / len(self._new))
+            if old and (new or one.new_start == one.new_end):
+                yield Change(*old, *(new or (0, 0)))
+
+    def _located(self, phrase: list[str], translation: list[str], near: float) -> tuple[int, int] | None:
+        """The stretch that is most like a translation of `phrase`. Of equals, the one `near` that share of the way."""
+        best, found, start, total = 0.0, None, 0, 0.0
+        for end, other in enumerate(translation if phrase else (), 1):
+            if total <= 0:
+                start, total = end - 1, 0.0
+            total += min(1.0, sum(self._amount(word, [other]) for word in phrase)) - UNRELATED_COST
+            if (value := total - 0.1 * abs(start / len(translation) - near)) > best:
+                best, found = value, (start, end)
+        return found
 
     def _unresolved(self, translation: Sequence[str]) -> float:
         """How many changed words a translation fails to follow: new ones that it lacks, and old ones that it keeps."""
@@ -146,6 +166,13 @@ class NearMatch:
         table = entry.translations if (entry := self._lexicon.get(key)) else {}
         whole = sum(list(table.values())[:2]) or 1.0  # most Chinese words have two characters
         return sum(1.0 if (folded := _folded(other)) == key else table.get(folded, 0) / whole for other in translation)
+
+
+def _applied(chosen: list[Change], old: list[str], new: list[str]) -> list[str]:
+    result = list(old)
+    for one in sorted(chosen, reverse=True):
+        result[one.old_start : one.old_end] = new[one.new_start : one.new_end]
+    return result
 
 
 def _folded(word: str) -> str:
