@@ -84,7 +84,7 @@ def _by_key(document: DocumentPair) -> Iterator[Pair]:
         elif any(lists[0][name] != lists[1][name] for name in (key[: index.start()] for index in _INDEX.finditer(key))):
             yield _pair(document, [passage], [chinese[key]])._replace(rejected="unaligned")
         else:
-            yield _pair(document, [passage], [chinese[key]])
+            yield _pair(document, [passage], [chinese[key]])._replace(context=key)
     yield from (_pair(document, [], [passage]) for key, passage in chinese.items() if key not in english)
 
 

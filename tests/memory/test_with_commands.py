@@ -215,3 +215,17 @@ def test_training_reads_other_pairs_matches_and_never_its_own(trained):
             matches.append((match, vocabulary.target.decode(target)))
     assert len(matches) > 300 and held_out.isdisjoint(match for match, _ in matches)
     assert sum(match == target for match, target in matches) < 0.05 * len(matches)
+
+
+def test_the_last_releases_json_files_are_a_memory_whose_keys_choose(translate, tmp_path):
+    files = {
+        "en": {"door": "Open", "shop": "Open"},
+        "zh": {"door": "打开", "shop": "营业中"},
+        "new": {"shop": "Open", "door": "Open"},
+    }
+    for name, messages in files.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(messages))
+    outcome = translate(
+        "--input", tmp_path / "new.json", "--memory", tmp_path / "en.json", "--memory", tmp_path / "zh.json"
+    )
+    assert json.loads(outcome.out) == files["zh"]

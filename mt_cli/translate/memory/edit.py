@@ -101,7 +101,7 @@ class NearMatch:
         return words.replaced(self._old_target, swaps)
 
     def _edited(self, base: str, hypothesis: str) -> str:
-        """Each stretch is tried in turn: a changed word's own counterpart, then whatever else the two texts differ in."""
+        """Stretches are tried in turn: the changed words' own counterparts, then all else that the two differ in."""
         (ours, our_spelling), (theirs, their_spelling) = _words_and_spellings(base), _words_and_spellings(hypothesis)
         taken, best = list[Change](), self._unresolved(ours)
         for one in (*self._counterparts(ours, theirs), *changes(ours, theirs)):
