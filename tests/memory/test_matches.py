@@ -215,3 +215,11 @@ def test_calibration_finds_the_chrf_that_sentences_get():
     weights = fitted_weights(evidence, chrf)
     predicted = [confidence([one], weights) for one in evidence]
     assert sum(predicted) == pytest.approx(sum(chrf), rel=0.05) and predicted[0] > 0.5 > 0.15 > predicted[-1]
+
+
+def test_an_identifier_of_the_old_source_does_not_stay_in_silence(with_memory):
+    memory = "All of the backends must support JSONField from today.\t所有后端从今天起必须支持 JSONField。\n"
+    for said, warnings in (("所有后端从今天起必须支持狗。", []), ("所有后端必须支持 JSONField 狗。", ["JSONField"])):
+        [result] = with_memory(memory, said=[said]).translate(["All of the backends must support the dog from today."])
+        assert ("JSONField" in result.text) == any("JSONField" in check.detail for check in result.checks)
+        assert warnings or "JSONField" not in result.text

@@ -26,7 +26,8 @@ STRETCH_COST = 0.08  # for each word of the match that an edit replaces or adds,
 UNRELATED_COST = 0.2  # for each word of a stretch, against 1 for a whole counterpart in it
 COPIED_PROBABILITY = 0.2  # that a word is its own translation
 UNRESOLVED_COST = 1.0  # for each changed word that a candidate does not account for, over the source's length
-TRUST = -3.0, 5.0, -2.0  # the logit of the match's weight against the hypotheses: 1, similarity and model score
+STALE_COST = 0.2  # for each identifier or number of the old source that it keeps
+TRUST = -3.5, 5.0, -2.0  # the logit of the match's weight against the hypotheses: 1, similarity and model score
 
 _NEGATION = re.compile(r"\b(?:not?|never|cannot|without|neither|nor|none)\b|n['’]t\b|[不没沒无無未非勿别別]", re.I)
 _NARROW = str.maketrans("，。？！：；（）“”", ',.?!:;()""')
@@ -43,6 +44,7 @@ class NearMatch:
         self.added = [word for one in self._changes for word in self._new[one.new_start : one.new_end]]
         self.removed = [word for one in self._changes for word in self._old[one.old_start : one.old_end]]
         self._negations = len(_NEGATION.findall(source)) - len(_NEGATION.findall(old_source))
+        self._stale = {word for word in self.removed if literal_kind(word) and word not in source}
         self._shares: dict[tuple[str, str], float] = {}
 
     def compete(
@@ -64,7 +66,8 @@ class NearMatch:
         def merit(place: int) -> float:
             text, (to_match, *to_drafts) = texts[place], chrf[place]
             agreement = sum(map(mul, to_drafts, weights)) / sum(weights)
-            cost = UNRESOLVED_COST * self._unresolved(split(text)) / len(self._new) + self._may_say_the_opposite(text)
+            cost = UNRESOLVED_COST * self._unresolved(own := split(text)) / len(self._new)
+            cost += STALE_COST * len(self._stale.intersection(own)) + self._may_say_the_opposite(text)
             return float(trust * to_match + (1 - trust) * agreement) / 100 - cost
 
         order = sorted(range(len(texts)), key=merit, reverse=True)
@@ -74,10 +77,12 @@ class NearMatch:
         return Indel.normalized_similarity(translation, self._old_target)
 
     def unedited_words(self, translation: str) -> str:
-        """The changed words, if a translation says just what the match does, or lacks a change of negation."""
+        """The changed words that a translation clearly does not follow."""
         changed = [word for word in dict.fromkeys(self.added + self.removed) if words.compared_words(word)]
         is_same = words.compared_words(translation) == words.compared_words(self._old_target)
-        return ", ".join(changed[:10]) if is_same or self._may_say_the_opposite(translation) else ""
+        if is_same or self._may_say_the_opposite(translation):
+            return ", ".join(changed[:10])
+        return ", ".join(sorted(self._stale.intersection(split(translation)))[:10])
 
     def _with_copies_swapped(self, hypothesis: str) -> str:
         """The match, with new words in place of old ones where a translator would leave both as they are."""
