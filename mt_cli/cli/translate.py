@@ -81,6 +81,8 @@ def translate_command(
     translator = Translator.load(model, engine, None, not no_rerank, options.memory_source(memory, no_memory), encoding)
     own_memory = [("the run's memory", Path(name)) for name in translator.bundle.config.data.memory]
     _refuse_to_overwrite("--output", output, own_memory)
+    if in_place and file and file.unpacked_name.suffix not in (".po", ".xlf", ".xliff"):  # these keep what is approved
+        _refuse_to_overwrite("--memory, or use --output", input_path, [*read[2:], *own_memory])
     if in_place and not named_model(model) and is_unfinished(translator.bundle.folder):
         raise UserError(f"{input_path} would be replaced by an unfinished model's text. Give --output, or --model.")
     if glossary:
@@ -154,6 +156,8 @@ def _refuse_to_overwrite(option: str, written: Path | None, others: Iterable[tup
     for name, other in others:
         if not written or not other or written.is_char_device():
             continue
+        if "memory" in name and other.is_dir() and written.resolve().is_relative_to(other.resolve()):
+            raise UserError(f"{written} is in {name}, where it would count as approved. Give another {option}.")
         if written.samefile(other) if written.is_file() and other.exists() else written.absolute() == other.absolute():
             hint = ", or --in-place instead" if (option, name) == ("--output", "the input") else ""
             raise UserError(f"{written} is {name} too, and would be lost. Give another {option}{hint}.")

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Literal, NamedTuple
@@ -61,6 +61,20 @@ class Inline:
     def parts(self, translation: str) -> Iterator[Part]:
         pieces = (self._codes.get(piece, piece) for piece in TAG.split(translation) if piece)
         yield from _joined([*self._before, *pieces, *self._after])
+
+    def renumbered(self, other: "Inline") -> str | None:
+        """A translation's text, with the tags that the same codes have here. None unless it has just those codes."""
+        unused = defaultdict[tuple[str, str], list[str]](list)
+        for tag, code in self._codes.items():
+            unused[code.role, code.raw].append(tag)
+        tags: dict[str, str] = {}
+        for tag, code in other._codes.items():
+            if code.role == "close" and (opening := tags.get(tag.replace("/", ""))):
+                tags[tag] = opening.replace("<", "</")
+            elif unused[code.role, code.raw]:
+                tags[tag] = unused[code.role, code.raw].pop(0)
+        text = TAG.sub(lambda tag: tags.get(tag[0], tag[0]), other.text)
+        return text if len(tags) == len(other._codes) and sorted(tags.values()) == sorted(self._codes) else None
 
     def write(self, translation: str, escape: Callable[[str], str] = str) -> str:
         return "".join(escape(part) if isinstance(part, str) else part.raw for part in self.parts(translation))

@@ -27,7 +27,7 @@ _LINK_TARGET = r"\]\((?:[^()]|\([^()]*+\))*+\)"
 _SHORT_REFERENCE = re.compile(rf"{_CODE_SPAN}|(?<![\]\\])\[(?P<label>[^\[\]]++)\](?:\[\]|(?![(\[:]))")
 _MAY_BEGIN_CODE = re.compile(rf"{_CODE_SPAN}|{_LINK_TARGET}|\\.|(?P<code>[<{{])")
 _BARE_URL = re.compile(
-    rf"{_CODE_SPAN}|{_LINK_TARGET}|<[^<>]*+>|\[[^\[\]]*+\](?=[(\[])|(?P<url>(?:https?://|www\.)[!-;=-~]++)"
+    rf"{_CODE_SPAN}|{_LINK_TARGET}|<[^<>]*+>|\[[^\[\]]*+(?=\][(\[])|(?P<url>(?:https?://|www\.)[!-;=-~]++)"
     r"(?=(?P<next>[^\x00-\x7f])?)"
 )
 _FRAGMENT = re.compile(r"""#([\w%.:-]++)(?=[)"'>]| ["'])|^ *\[[^\]\n]++\]: *[^\s#]*+#([\w%.:-]++)""", re.MULTILINE)

@@ -57,9 +57,11 @@ def parse(file: InputFile, target: Target) -> Document:
             new, own = [], []
             for form, message in enumerate(messages):
                 text, status = next(remaining)
-                if not status.is_raw:
-                    text = message.write(text)
-                    text = with_percents_doubled(text) if _PRINTF_FLAGS.intersection(entry.flags) else text
+                text = text if status.is_raw else message.write(text)
+                if _PRINTF_FLAGS.intersection(entry.flags):
+                    if status.kind == "exact" and _directives(text) != _directives(message.original):
+                        status = Status("near", f"{status.comment}; its % directives differ from the message's")
+                    text = text if status.kind == "exact" else with_percents_doubled(text)
                 own.append(status)
                 name = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
                 new += _field(name, text)
@@ -133,6 +135,11 @@ def _source_texts(entry: polib.POEntry, forms: int, is_copy: bool) -> list[str]:
     own = _translations(entry) if is_copy and not entry.fuzzy and " " not in entry.msgid else []
     texts = own or [entry.msgid, entry.msgid_plural or entry.msgid]
     return [texts[0]] * (forms > 1) + [texts[-1]] * max(forms - 1, 1) if entry.msgid_plural else texts[:1]
+
+
+def _directives(text: str) -> list[str]:
+    """Those of printf, without their positions. A stray % counts too."""
+    return sorted(re.findall(r"%(?:\d+\$)?((?:\(\w+\))?[-+#\d.*hlzj]*[a-zA-Z@]?)", text.replace("%%", "")))
 
 
 def _has_same_ends(passage: Passage, translation: str) -> bool:

@@ -88,6 +88,16 @@ def parse(file: InputFile, target: Target) -> Document:
     return Document(passages, render, render_with_status=render)
 
 
+def coded_pairs(file: InputFile) -> Iterator[tuple[tuple[str, int], tuple[str, str]]]:
+    """The translated segments that have inline codes: each one's id and line, and its two sides as passages."""
+    text = Source.read(file)
+    for key, element in _elements(parse_xml(text.text, file), "", True):
+        if (source := element.find("source")) and (target := element.find("target")) and source.children:
+            inline = Inline(source.parts(_codes))
+            if inline.text != inline.plain and (translation := inline.renumbered(Inline(target.parts(_codes)))):
+                yield (key, text.line_at(source.start)), (inline.text, translation)
+
+
 def _notes(unit: Element, comments: list[str]) -> Edit:
     """In version 1 a unit's notes follow its target. In version 2 they are in <notes>, before its data and segments."""
     prefix, author = unit.prefix, 'category="mt"' if unit.name == "unit" else 'from="mt"'

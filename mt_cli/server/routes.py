@@ -17,7 +17,7 @@ from mt_cli.documents.html import parse_fragment
 from mt_cli.server import api, limits
 from mt_cli.server.api import FORM, JSON, MULTIPART, Languages, documented, read_request
 from mt_cli.server.scheduler import Scheduler, size_of
-from mt_cli.translate.document import checked, translate_document
+from mt_cli.translate.document import approved_passage, checked, translate_document
 from mt_cli.translate.translator import Translation, Translator
 
 FILE_EXTENSIONS = [*MODULE_BY_SUFFIX, ".txt"]
@@ -85,12 +85,14 @@ async def _translate_texts(params: api.TranslateRequest, scheduler: Scheduler, l
 
     def translate_long(translator: Translator) -> api.Translated:
         documents, passages = _split(params)
-        return _response(params, documents, translator.translate(passages, nbest=nbest), languages)
+        return _response(params, documents, translator.translate(passages, nbest=nbest), languages, translator)
 
     if size_of(params.texts) > limits.SHORT_CHARACTERS:
         return await scheduler.run_long(translate_long)
     documents, passages = _split(params)
-    return _response(params, documents, await scheduler.translate_short(passages, nbest), languages)
+    return _response(
+        params, documents, await scheduler.translate_short(passages, nbest), languages, scheduler.translator
+    )
 
 
 def _split(params: api.TranslateRequest) -> tuple[list[Document] | None, list[str]]:
@@ -102,13 +104,20 @@ def _split(params: api.TranslateRequest) -> tuple[list[Document] | None, list[st
 
 
 def _response(
-    params: api.TranslateRequest, documents: list[Document] | None, results: list[Translation], languages: Languages
+    params: api.TranslateRequest,
+    documents: list[Document] | None,
+    results: list[Translation],
+    languages: Languages,
+    translator: Translator,
 ) -> api.Translated:
     if documents is None:
         by_text = [[result] for result in results]
         nbest = [list(dict.fromkeys(one.text for one in result.nbest)) for result in results]
     else:
-        remaining = iter(results)
+        passages = (passage for page in documents for passage in page.passages)
+        remaining = (
+            approved_passage(translator, passage) or one for passage, one in zip(passages, results, strict=True)
+        )
         by_text = [[checked(page, passage, next(remaining)) for passage in page.passages] for page in documents]
         nbest = list(map(_rendered, documents, by_text))
     fields: dict[str, list[Any]] = {

@@ -63,7 +63,7 @@ def calibrate(bundle: Bundle, dev: Sequence[Pair]) -> None:
     )
     found = translator.candidates([pair.source for pair in pairs], translator.decoding(None), 1)
     single = [(best, pair) for [best], pair in zip(found, pairs, strict=True) if len(best.evidence) == 1]
-    if single := [(best, pair) for best, pair in single if not best.evidence[0].is_approved]:
+    if single := [(best, pair) for best, pair in single if best.evidence[0].fixed is None]:
         texts, references = [best.text for best, _ in single], [pair.target for _, pair in single]
         chrf = SentenceStats("chrf", texts, references, translator.from_chinese).sentence_scores()
         save_weights(bundle, fitted_weights([best.evidence[0] for best, _ in single], [one / 100 for one in chrf]))

@@ -17,6 +17,7 @@ from mt_cli.io.files import write_bytes
 DEFAULT_WEIGHTS = (-2.5, 3.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 PRIOR_STRENGTH = 0.1  # how hard a small dev set's weights are pulled towards those
 ADAPTED, MOST_FROM_MODEL = 0.95, 0.9  # only an exact match has 1
+LEFT_AS_IT_IS = 0.3  # a sentence of nothing but names or unknown words
 TO_BE_CHECKED_BELOW = 0.4
 
 
@@ -40,7 +41,11 @@ class Evidence(NamedTuple):
     unknown_words: int = 0
     match: Match | None = None
     closeness: float = 0.0  # to the match's translation
-    is_approved: bool = False  # it is an exact match, or one that was adapted by rule
+    fixed: float | None = None  # its confidence, if the model had no part in it
+
+    @classmethod
+    def approved(cls, source: str, text: str, match: Match) -> "Evidence":
+        return cls(source, text, match=match, fixed=1.0 if match.similarity == 1 else ADAPTED)
 
 
 def features(one: Evidence) -> tuple[float, ...]:
@@ -56,9 +61,7 @@ def confidence(evidence: Sequence[Evidence], weights: Sequence[float]) -> float:
     """Of a text: the mean of its sentences', by length."""
     total = length = 0.0
     for one in evidence:
-        if one.is_approved:
-            value = 1.0 if one.match and one.match.similarity == 1 else ADAPTED
-        else:
+        if (value := one.fixed) is None:
             value = MOST_FROM_MODEL / (1 + math.exp(-sum(map(mul, weights, features(one)))))
         total, length = total + value * len(one.source), length + len(one.source)
     return round(total / length, 4)

@@ -52,7 +52,7 @@ def translate_documents(
 ) -> list[TranslatedDocument]:
     """Every document's passages are translated here, all together, so that small files fill the engine's batches."""
     passages = [passage for document in parsed for passage in document.passages]
-    approved = [_approved(translator, passage) if translator.memory else None for passage in passages]
+    approved = [approved_passage(translator, passage) for passage in passages]
     on_progress(sum(map(bool, approved)))
     texts, results = (
         (passage.text for passage, found in zip(passages, approved, strict=True) if not found),
@@ -72,10 +72,13 @@ def translate_documents(
     return translated
 
 
-def _approved(translator: Translator, passage: Passage) -> Translation | None:
+def approved_passage(translator: Translator, passage: Passage) -> Translation | None:
     """What the memory has for a passage, if that needs more than its text: its key, or its form without codes."""
-    if (passage.raw or passage.key) and (found := translator.approved(passage.raw or passage.text, passage.key)):
-        return found
+    if not translator.memory or not (passage.raw or passage.key or passage.plain not in (None, passage.text)):
+        return None
+    for form in dict.fromkeys(filter(None, (passage.raw, passage.text))):
+        if found := translator.approved(form, passage.key):
+            return found
     if passage.plain in (None, passage.text) or not (found := translator.approved(passage.plain or "", passage.key)):
         return None
     from mt_cli.translate.memory.masked import with_inline_codes

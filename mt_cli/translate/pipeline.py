@@ -9,6 +9,7 @@ from mt_cli.bundle import Bundle, reads_matches
 from mt_cli.config import DecodingConfig
 from mt_cli.engines import Engine
 from mt_cli.translate.checks import Check, Code
+from mt_cli.translate.confidence import LEFT_AS_IT_IS, Evidence
 from mt_cli.translate.literals import mask
 from mt_cli.translate.placeholders import ANY_MARK, Mark, Masked, Span, take_spans
 from mt_cli.translate.placeholders.codec import SymbolCodec
@@ -30,6 +31,7 @@ class Plan(NamedTuple):
     sentences: list[Sentence]
     gaps: list[str]  # copied to the output: before the first sentence, between each two, and after the last
     unknown_words: list[str]
+    copied: list[str]  # the sentences among the gaps
 
 
 class Pipeline:
@@ -67,14 +69,14 @@ class Pipeline:
         if not self._from_chinese and _ONE_PLAIN_SENTENCE.fullmatch(masked.text) and fits(masked.text):  # most lines
             (text, unknown, literals), ids = prepared[masked.text]
             if not literals and unknown != [masked.text]:
-                return Plan([self._with_match(Sentence(Masked(text), ids, (), len(unknown)))], ["", ""], unknown)
+                return Plan([self._with_match(Sentence(Masked(text), ids, (), len(unknown)))], ["", ""], unknown, [])
         masked = self._typesetter.mask_pairs(self._typesetter.normalised(masked))
         segmenter = Segmenter(self._from_chinese, fits)
         segments = list(segmenter(masked.text))
         if len(segments) > 1 and any(find_pairs(text)[1] for text, is_sentence in segments if is_sentence):
             masked = self._typesetter.mask_pairs(masked, everywhere=True)  # a long sentence was split inside a pair
             segments = list(segmenter(masked.text))
-        plan, spans, gap = Plan([], [], []), iter(masked.spans), list[str]()
+        plan, spans, gap = Plan([], [], [], []), iter(masked.spans), list[str]()
         for text, is_sentence in segments:
             if not is_sentence:
                 gap.append(self._without_model(text, spans))
@@ -86,6 +88,7 @@ class Pipeline:
             # Given nothing but a name, or one word that it never saw, a model makes something up.
             if (literals and not _WORD.search(bare.text)) or (unknown == [text] and not self._from_chinese):
                 gap.append(bare.restored())
+                plan.copied.append(gap[-1])
             else:
                 plan.sentences.append(self._with_match(Sentence(sentence, ids, literals, len(unknown))))
                 plan.gaps.append("".join(gap))
@@ -100,11 +103,10 @@ class Pipeline:
         from mt_cli.translate.memory.edit import NearMatch
         from mt_cli.translate.memory.masked import as_parts
 
-        ids = sentence.ids
+        ids, near = sentence.ids, NearMatch(match, source, ChainMap(memory.lexicon, self._lexicon), self._from_chinese)
         if self._reads_matches and isinstance(codec, SymbolCodec):
-            both = ids + codec.encode_match(as_parts(" ".join(match.text.split()), masked.spans), masked.text)
+            both = ids + codec.encode_match(as_parts(" ".join(near.target.split()), masked.spans), masked.text)
             ids = both if len(both) <= self._max_length else ids
-        near = NearMatch(match, source, ChainMap(memory.lexicon, self._lexicon), self._from_chinese)
         return sentence._replace(ids=ids, near=near)
 
     def _without_model(self, text: str, spans: Iterator[Span]) -> str:
@@ -149,6 +151,7 @@ class Pipeline:
                 score, before = score + candidate.score / len(chosen), candidate.text
             pieces.append(self._typesetter.between_sentences(plan.gaps[-1], before, ""))
             evidence = [one for candidate in chosen for one in candidate.evidence]
+            evidence += [Evidence(text, text, fixed=LEFT_AS_IT_IS) for text in plan.copied]
             results.append(Candidate("".join(pieces), score, [*dict.fromkeys(checks), *unknown], evidence))
         return results
 

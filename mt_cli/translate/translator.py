@@ -51,7 +51,7 @@ class Translation(NamedTuple):
     def reason(self) -> str:
         """Where it came from, in words for a reviewer."""
         if not self.match:
-            return "new" + ", and the model is unsure" * (self.confidence < TO_BE_CHECKED_BELOW)
+            return "new" + ", and the model is unsure" * (self.confidence < TO_BE_CHECKED_BELOW and not self.checks)
         share = f" ({self.match.similarity:.0%})" * (self.kind == "near")
         return f"{self.kind} match{share} in {self.match.origin}"
 
@@ -135,7 +135,7 @@ class Translator:
     def _approved(self, text: str, context: str = "") -> Candidate | None:
         if not self.memory or not (found := self.memory.approved(source := _valid_text(text), context)):
             return None
-        return Candidate(found[0], 0.0, (), [Evidence(source, found[0], match=found[1], is_approved=True)])
+        return Candidate(found[0], 0.0, (), [Evidence.approved(source, *found)])
 
     def decoding(self, beam: int | None, nbest: int = 1) -> DecodingConfig:
         saved = self.bundle.config.decoding
@@ -148,7 +148,7 @@ class Translator:
     def _result(self, text: str, candidates: list[Candidate]) -> Translation:
         source = _valid_text(text)
         best = candidates[0]
-        # With no evidence, the text was copied: it had no words, or only one that the model never saw.
+        # With no evidence, the text has nothing to translate.
         sureness = confidence(best.evidence, self._weights) if best.evidence else float(not best.checks)
         match = combined_match(source, best.evidence) if self.memory else None
         if len(candidates) == 1 and not best.checks and best.text != source == text:  # most lines

@@ -85,12 +85,36 @@ def test_one_sentence_of_a_message_is_matched(with_memory, source, expected):
     assert result.text == expected and (result.kind == "exact") == ("dog" not in source and "`y`" not in source)
 
 
-def test_the_sentences_of_a_long_unit_are_matched_only_if_they_pair_up(with_memory):
+def test_a_sentence_of_a_long_unit_is_a_near_match_if_the_sentences_pair_up(with_memory):
     translator = with_memory(
-        "The cat sleeps. Then it eats.\t猫在睡觉。然后它吃饭。\nCall foo_bar. It is fast.\t它很快。调用 foo_bar。\n"
+        "The cat sleeps. Then it eats.\t猫在睡觉。然后它吃饭。\nIt is final. Delete it?\t删除吗？无法撤销。\n"
     )
-    results = translator.translate(["Then it eats.", "It is fast."])
-    assert [result.kind == "exact" for result in results] == [True, False] and results[0].text == "然后它吃饭。"
+    paired, swapped = translator.translate(["Then it eats.", "Delete it?"])
+    assert (paired.text, paired.kind) == ("然后它吃饭。", "near") and swapped.text != "无法撤销。"
+
+
+@pytest.mark.parametrize("rest", ["\nDELETE", ". Zxqv"])
+def test_a_text_with_a_sentence_left_in_english_is_not_exact(with_memory, rest):
+    [result] = with_memory("Save\t保存\nSave.\t保存。\n").translate([f"Save{rest}"])
+    assert result.text.startswith("保存") and result.kind == "near" and result.confidence < 0.8
+
+
+def test_a_plural_translation_serves_the_singular_only_if_that_has_the_number(with_memory):
+    plural = 'msgid "{}"\nmsgid_plural "{}"\nmsgstr[0] "{}"\n\n'.format
+    memory = with_memory(plural("One file", "%d files…", "%d 个文件…") + plural("%d dog", "%d dogs", "%d 只狗")).memory
+    assert [bool(memory.exact(text)) for text in ("One file", "%d files…", "%d dog")] == [False, True, True]
+
+
+@pytest.mark.parametrize("language", ["de", "ja", "zh_TW"])
+def test_a_po_file_in_another_language_is_refused(with_memory, language):
+    with pytest.raises(UserError, match="has no simplified Chinese"):
+        with_memory(f'msgid ""\nmsgstr "Language: {language}\\n"\n\n' + po(("", "Save", "儲存")))
+
+
+def test_a_correction_needs_no_hanzi_and_a_source_may_have_any_number_of_contexts(with_memory):
+    assert with_memory("Sign in with Google\tGoogle Sign-In\n").memory.exact("Sign in with Google")
+    memory = with_memory(po(*((f"c{n}", "Open", f"开{n}") for n in range(200)))).memory
+    assert memory.exact("Open", "c3").text == "开3"
 
 
 def test_a_context_chooses_and_otherwise_the_later_file_wins(with_memory):
@@ -119,6 +143,9 @@ def test_a_context_chooses_and_otherwise_the_later_file_wins(with_memory):
         ("It has 3 parts in March.", "3月它有3个部分。", "It has 4 parts in March.", None),
         ("Move {a} to {b}", "向{b}移动{a}", "Move %s to %s", None),
         ("Wait 30 seconds.", "等待 30 秒。", "Wait {n} seconds.", None),
+        ("Click OK now", "点击 OK", "Click CANCEL now", None),
+        ("Meet at 10:00", "上午 10:00 见", "Meet at 22:00", None),
+        ("3 billion users in 30 towns", "3 个城镇的 30 亿用户", "4 billion users in 30 towns", None),
         ("Turn it on.", "打开 on。", "Turn it off.", None),
     ],
 )

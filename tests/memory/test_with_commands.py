@@ -65,6 +65,8 @@ def test_no_input_is_overwritten(translate, memory, tmp_path):
     (page := tmp_path / "page.html").write_text("<p>Go.</p>")
     for options in (
         ["--memory", memory, "--output", memory, "Go."],
+        ["--memory", tmp_path, "--output", memory, "Go."],
+        ["--memory", memory, "--input", memory, "--in-place", "--as-text"],
         ["--input", page, "--review", page],
         ["--input", page, "--output", tmp_path / "new.html", "--review", tmp_path / "new.html"],
         ["--memory", memory, "--no-memory", "Go."],
@@ -114,11 +116,60 @@ def test_only_the_exact_units_of_an_xliff_file_count_as_approved_afterwards(tran
     assert all(word in note for word, note in zip(("exact", "near", "new"), notes, strict=True))
 
 
-def test_a_passage_with_inline_codes_gets_the_approved_words_around_them(translate, tmp_path):
+def test_a_passage_with_inline_codes_gets_the_approved_words_around_them(translate, toy_run, tmp_path):
     (tmp_path / "m.tsv").write_text("Run make_all in the Pod now.\t立刻于 Pod 中执行 make_all。\n", "utf-8")
     (tmp_path / "a.html").write_text("<p>Run <code>make_all</code> in the <b>Pod</b> now.</p>")
     outcome = translate("--input", tmp_path / "a.html", "--memory", tmp_path / "m.tsv")
     assert outcome.out == "<p>立刻于 <b>Pod</b> 中执行 <code>make_all</code>。</p>"
+    client = TestClient(create_app(Translator.load(toy_run, memory=tmp_path / "m.tsv")), "http://localhost")
+    request = {"q": (tmp_path / "a.html").read_text(), "target": "zh", "format": "html"}
+    assert client.post("/translate", json=request).json()["translatedText"] == outcome.out
+
+
+def test_an_xliff_unit_with_codes_matches_itself(translate, tmp_path):
+    source = '<source>Move <g id="1">the dog</g> to <g id="2">the park</g> with <x id="3"/> now.</source>'
+    target = '用<x id="3"/>向<g id="2">公园</g>移动<g id="1">此犬</g>。'
+    xliff = (
+        '<xliff version="1.2"><file source-language="en"><body><trans-unit id="a">{}</trans-unit></body></file></xliff>'
+    )
+    (tmp_path / "old.xlf").write_text(xliff.format(f"{source}<target>{target}</target>"), "utf-8")
+    (tmp_path / "new.xlf").write_text(xliff.format(source))
+    assert (
+        f'"exact-match">{target}</target>'
+        in translate("--input", tmp_path / "new.xlf", "--memory", tmp_path / "old.xlf").out
+    )
+
+
+@pytest.mark.parametrize(
+    ("approved", "entry", "expected", "is_fuzzy"),
+    [
+        (
+            'msgctxt "a"\nmsgid "Open"\nmsgstr "打开"\nmsgctxt "b"\nmsgid "Open"\nmsgstr "营业"',
+            'msgctxt "a"\nmsgid "&Open"',
+            "打开(&O)",
+            False,
+        ),
+        ('msgid "&Big dog"\nmsgstr "大狗(&B)"', 'msgid "&Big dog..."', "大狗(&B)...", True),
+        ('msgid "Half of %s"\nmsgstr "%s 的 50%"', '#, c-format\nmsgid "Half of %s"', "%s 的 50%%", True),
+        ('msgid "%s of %d"\nmsgstr "%2$d 中的 %1$s"', '#, c-format\nmsgid "%s of %d"', "%2$d 中的 %1$s", False),
+    ],
+)
+def test_mnemonics_and_printf_directives_stay_right(translate, tmp_path, approved, entry, expected, is_fuzzy):
+    (tmp_path / "old.po").write_text(f"{PO}{approved}\n", "utf-8")
+    (tmp_path / "new.po").write_text(f'{PO}{entry}\nmsgstr ""\n', "utf-8")
+    [found] = polib.pofile(translate("--input", tmp_path / "new.po", "--memory", tmp_path / "old.po").out)
+    assert (found.msgstr, found.fuzzy) == (expected, is_fuzzy)
+
+
+def test_an_approved_markdown_link_is_written_as_it_is(translate, tmp_path):
+    (tmp_path / "m.tsv").write_text(
+        "Read [the docs](http://a.example) first.\t先看[文档](http://a.example)。\n", "utf-8"
+    )
+    (tmp_path / "a.md").write_text("Read [the docs](http://a.example) first.\n")
+    assert (
+        translate("--input", tmp_path / "a.md", "--memory", tmp_path / "m.tsv").out
+        == "先看[文档](http://a.example)。\n"
+    )
 
 
 def test_a_folder_is_translated_again_when_the_memory_changes(translate, memory, tmp_path):

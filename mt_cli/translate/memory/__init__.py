@@ -1,6 +1,6 @@
 """The translation memory: approved pairs, which are looked up before the model is asked."""
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +14,13 @@ from mt_cli.corpus.pair import Pair, overlap_key
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, warn
 from mt_cli.io.files import atomic_write, printable
+from mt_cli.text.chinese import HANZI
 from mt_cli.text.profile import Entry
 from mt_cli.text.sentences import split_sentences
 from mt_cli.translate.confidence import Match
 from mt_cli.translate.memory.adapt import adapted, template, with_spaces_of
 from mt_cli.translate.memory.index import MAX_WORDS, Index, Unit
-from mt_cli.translate.memory.words import compared_words
+from mt_cli.translate.memory.words import compared_words, literal_kind, split
 
 MIN_SIMILARITY = 0.6  # of a near match: one less the share of words that must be inserted, deleted or replaced
 MAX_NEAR_SIMILARITY = 0.99  # 1 is kept for exact matches
@@ -85,23 +86,25 @@ class Memory:
         for share, unit in sorted(near, key=lambda one: -one[0]):
             if own_origin and (unit.origin == own_origin or compared_words(unit.source) == words):
                 continue
-            if chosen := unit if own_origin else self._unit_for(unit.source, ""):  # it may have been corrected
+            if chosen := unit if own_origin else self._latest(unit):
                 return Match(chosen.source, chosen.target, share, chosen.origin)
         return None
+
+    def _latest(self, unit: Unit) -> Unit | None:
+        """A later file may have corrected it."""
+        return self._unit_for(unit.source, "") or (unit if unit.is_part and self._visible([unit]) else None)
 
     def _unit_for(self, source: str, context: str) -> Unit | None:
         """The context chooses among several translations. Otherwise the latest wins."""
         latest = None
         for index in self.indexes[::-1]:
-            if not (units := self._visible(index.same(source))):
+            if not (units := self._visible(index.same(source, context))):
                 continue
-            units.sort(
-                key=lambda unit: (unit.is_part, unit.context != context, bool(unit.context), unit.source != source)
-            )
+            units.sort(key=lambda unit: (unit.context != context, bool(unit.context), unit.source != source))
             # A later pair with no context is a correction, unless this file tells the contexts apart.
-            tells_apart = any(unit.target != units[0].target and not unit.is_part for unit in units)
+            tells_apart = any(unit.target != units[0].target for unit in units)
             is_chosen = context and units[0].context == context and latest and latest.context != context
-            if not latest or (is_chosen and (latest.context or latest.is_part or tells_apart)):
+            if not latest or (is_chosen and (latest.context or tells_apart)):
                 latest = units[0]
             if not context:
                 break
@@ -178,10 +181,16 @@ def _read(locations: Sequence[str], data: DataConfig) -> Iterator[Unit]:
     from mt_cli.corpus.alignment import warn_if_misaligned
     from mt_cli.corpus.reading import read_pairs
 
-    first, kept, left_out, names = list[Pair](), 0, 0, dict[str, str]()
-    for pair in read_pairs(locations, data):
-        if pair.rejected or not pair.source.strip() or not pair.target.strip():
-            left_out += pair.rejected != "other_script"
+    first, kept, left_out, names = list[Pair](), 0, Counter[str](), dict[str, str]()
+    coded: dict[tuple[str, int], tuple[str, str]] = {}
+    for pair in read_pairs(locations, data, is_glossary=True):  # a correction may have no hanzi, as a term may
+        is_other_script = pair.script and data.script not in ("keep", pair.script)
+        if (
+            reason := pair.rejected
+            or "other_script" * bool(is_other_script)
+            or "blank" * (not all(map(str.strip, pair[:2])))
+        ):
+            left_out[reason] += 1
             continue
         if (kept := kept + 1) <= CHECKED_FOR_ALIGNMENT:
             first.append(pair)
@@ -189,11 +198,37 @@ def _read(locations: Sequence[str], data: DataConfig) -> Iterator[Unit]:
             note(f"Indexing {', '.join(locations)}. That is done only once, until it changes.")
         if pair.file not in names:  # no folders: a path may hold a user's name
             names[pair.file] = printable(PurePath(pair.file.partition(" + ")[0]).name)
+            coded |= _with_inline_codes(pair.file, data)
         origin = f"{names[pair.file]}, line {pair.line}"
-        yield Unit(pair.source, pair.target, origin, pair.context)
-        if pair.plural.isascii() and pair.plural and not data.from_chinese:
-            yield Unit(pair.plural, pair.target, origin, pair.context)
+        for form in filter(None, (*_forms(pair, data), coded.pop((pair.context, pair.line), None))):
+            yield Unit(*form, origin, pair.context)
+    reasons = ", ".join(f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
+    if not kept and left_out.keys() & {"other_script", "wrong_language"}:
+        raise UserError(f"{', '.join(locations)} has no {data.script} Chinese, which this model is for ({reasons}).")
     if left_out:
-        note(f"{', '.join(locations)}: left {left_out:,} blank, unapproved or unreadable pair(s) out of the memory.")
+        note(f"{', '.join(locations)}: left out of the memory: {reasons}.")
     if len(first) >= FEWEST_MISALIGNED:
         warn_if_misaligned(first, data.from_chinese, "its matches will be wrong")
+
+
+def _forms(pair: Pair, data: DataConfig) -> list[tuple[str, str]]:
+    """Chinese has one form for a plural message. It is the singular's too, unless that leaves out the number."""
+    if not pair.plural or HANZI.search(pair.plural):
+        return [pair[:2]]
+    if data.from_chinese:
+        return [(pair.source, pair.plural)]
+    singular, plural = (sorted(filter(literal_kind, split(text))) for text in (pair.source, pair.plural))
+    return [pair[:2]] * (singular == plural) + [(pair.plural, pair.target)]
+
+
+def _with_inline_codes(file: str, data: DataConfig) -> dict[tuple[str, int], tuple[str, str]]:
+    """An XLIFF file's pairs as `mt translate` sees its passages, with numbered tags, by their ids and lines."""
+    from mt_cli.documents.xliff import coded_pairs
+    from mt_cli.io.input_file import InputFile
+
+    if not file.lower().endswith((".xlf", ".xliff")) or not Path(file).is_file():
+        return {}
+    try:
+        return dict(coded_pairs(InputFile(Path(file), data.encoding)))
+    except UserError:  # it is too large to hold whole, or has a fault that costs the streaming reader only one unit
+        return {}

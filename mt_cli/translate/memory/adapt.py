@@ -9,6 +9,9 @@ _FINAL_MARKS = ".?!:…。？！："
 _WIDE, _NARROW = str.maketrans(".?!:", "。？！："), str.maketrans("。？！：", ".?!:")
 _CODE = re.compile("`[^`]*`|{[^{}]*}")
 _PLAIN_WORD = re.compile(rf"""(?<![^\s("'“‘\[])[A-Za-z][a-z]*+(?=[)"'”’\].,:;!?…]*+(?:\s|$))|[{HANZI_RANGES}]""")
+_MAY_BE_WORDS = re.compile(r"[A-Z]+s?|[A-Za-z]+(?:/[A-Za-z]+)+|(?:[a-z]\.)+[a-z]")  # CANCEL, on/off, e.g
+_SCALE = re.compile(r"\b(?:hundred|thousand|[mb]illion|trillion|dozen)s?\b|[百千万亿萬億]")
+_TIME_OF_DAY = re.compile(r"[上中下]午|[早晚晨夜]|\b[ap]\.?m\b", re.IGNORECASE)
 _BY_POSITION = re.compile(r"%[^($]*[a-zA-Z@]|\{(?:[:!].*)?\}")
 
 
@@ -31,6 +34,10 @@ def adapted(old_source: str, old_target: str, source: str) -> str | None:
         kind = literal_kind(old)
         if not kind or kind != literal_kind(new) or old_words.count(old) != target_words.count(old):
             return None
+        if _MAY_BE_WORDS.fullmatch(old) or _MAY_BE_WORDS.fullmatch(new) or ("://" in old) != ("://" in new):
+            return None
+        if kind == "number" and (_SCALE.search(source) or (":" in old and _TIME_OF_DAY.search(old_target))):
+            return None  # the translation has converted the number, or has words that depend on it
         if kind == "number" and ("1" in (old, new) if not is_into_chinese else _is_scaled(old, old_target)):
             return None  # an English noun's plural would change, or 3万 would not be the source's 3
     in_target = [swaps.get(word, word) for word in target_words]

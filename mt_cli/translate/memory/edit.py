@@ -30,6 +30,7 @@ STALE_COST = 0.2  # for each identifier or number of the old source that it keep
 TRUST = -3.5, 5.0, -2.0  # the logit of the match's weight against the hypotheses: 1, similarity and model score
 
 _NEGATION = re.compile(r"\b(?:not?|never|cannot|without|neither|nor|none)\b|n['’]t\b|[不没沒无無未非勿别別]", re.I)
+_MNEMONIC = re.compile(r" ?\(([&_])[A-Za-z0-9]\)")
 _NARROW = str.maketrans("，。？！：；（）“”", ',.?!:;()""')
 
 
@@ -38,8 +39,12 @@ class NearMatch:
 
     def __init__(self, match: Match, source: str, lexicon: Mapping[str, Entry], from_chinese: bool) -> None:
         self.match, self._lexicon, self._from_chinese = match, lexicon, from_chinese
-        old_source = match.source
-        self._old, self._new, self._old_target = split(old_source), split(source), match.text.strip()
+        old_source, self.target = match.source, match.text.strip()
+        if (mnemonic := _MNEMONIC.search(self.target)) and mnemonic[
+            1
+        ] not in source:  # a menu's, which its file puts back
+            old_source, self.target = old_source.replace(mnemonic[1], "", 1), _MNEMONIC.sub("", self.target)
+        self._old, self._new = split(old_source), split(source)
         self._changes = changes(*([_folded(word) for word in side] for side in (self._old, self._new)))
         self.added = [word for one in self._changes for word in self._new[one.new_start : one.new_end]]
         self.removed = [word for one in self._changes for word in self._old[one.old_start : one.old_end]]
@@ -74,19 +79,19 @@ class NearMatch:
         return [drafts[place] if place < len(drafts) else (as_parts(texts[place], spans), top) for place in order]
 
     def closeness(self, translation: str) -> float:
-        return Indel.normalized_similarity(translation, self._old_target)
+        return Indel.normalized_similarity(translation, self.target)
 
     def unedited_words(self, translation: str) -> str:
         """The changed words that a translation clearly does not follow."""
         changed = [word for word in dict.fromkeys(self.added + self.removed) if words.compared_words(word)]
-        is_same = words.compared_words(translation) == words.compared_words(self._old_target)
+        is_same = words.compared_words(translation) == words.compared_words(self.target)
         if is_same or self._may_say_the_opposite(translation):
             return ", ".join(changed[:10])
         return ", ".join(sorted(self._stale.intersection(split(translation)))[:10])
 
     def _with_copies_swapped(self, hypothesis: str) -> str:
         """The match, with new words in place of old ones where a translator would leave both as they are."""
-        in_target, in_hypothesis, swaps = set(split(self._old_target)), set(split(hypothesis)), dict[str, str]()
+        in_target, in_hypothesis, swaps = set(split(self.target)), set(split(hypothesis)), dict[str, str]()
 
         def is_copied(word: str, in_place_of: str) -> bool:
             if literal_kind(word) or not word.isascii() or not word[0].isalpha():
@@ -103,7 +108,7 @@ class NearMatch:
                 swaps |= zip(old, new, strict=True)
             elif old and new:
                 swaps |= dict.fromkeys(old, "") | {old[0]: " ".join(new)}
-        return words.replaced(self._old_target, swaps)
+        return words.replaced(self.target, swaps)
 
     def _edited(self, base: str, hypothesis: str) -> str:
         """Stretches are tried in turn: the changed words' own counterparts, then all else that the two differ in."""
@@ -147,7 +152,7 @@ class NearMatch:
 
     def _may_say_the_opposite(self, translation: str) -> bool:
         """Whether the source has gained or lost a negation, and the translation has not."""
-        change = len(_NEGATION.findall(translation)) - len(_NEGATION.findall(self._old_target))
+        change = len(_NEGATION.findall(translation)) - len(_NEGATION.findall(self.target))
         return bool(self._negations) and change * self._negations <= 0
 
     def _weight(self, word: str) -> float:
@@ -159,7 +164,7 @@ class NearMatch:
 
     def _old_amount(self, word: str) -> float:
         if (word, "") not in self._shares:
-            self._shares[word, ""] = self._amount(word, split(self._old_target))
+            self._shares[word, ""] = self._amount(word, split(self.target))
         return self._shares[word, ""]
 
     def _amount(self, word: str, translation: Sequence[str]) -> float:

@@ -23,7 +23,7 @@ INDEX_VERSION = 1  # raise it when the same file would be read or indexed differ
 INDEXES_KEPT = 32
 HASHED_BYTES = 8 << 20  # a larger file is known by its size and times, as hashing it would slow every command
 HEAP_BYTES = 256 << 20
-RAREST_BIGRAMS, CANDIDATES, MAX_SAME = 8, 8, 1000
+RAREST_BIGRAMS, CANDIDATES, MAX_SAME = 8, 8, 50
 MAX_WORDS = 300  # a longer text is matched exactly, or by its sentences
 LEXICON_PAIRS, FEWEST_LEXICON_PAIRS = 30_000, 100
 
@@ -37,7 +37,7 @@ class Unit(msgspec.Struct, frozen=True, omit_defaults=True):
     target: str
     origin: str = ""  # its file and line
     context: str = ""  # a PO context, or a key
-    is_part: bool = False  # one sentence of a longer unit
+    is_part: bool = False  # one sentence of a longer unit. Nobody approved that pairing, so it is never exact
 
 
 _DECODER = msgspec.json.Decoder(Unit)
@@ -80,9 +80,11 @@ class Index:
         """It knows the memory's own terms, which the model may never have seen."""
         return msgspec.json.decode((self.folder / _LEXICON).read_bytes(), type=dict[str, Entry])
 
-    def same(self, source: str) -> list[Unit]:
-        """The units with this source, but for white space around it. The last in the file is first."""
+    def same(self, source: str, context: str) -> list[Unit]:
+        """The last units with this source, but for white space around it, and the last that also has this context."""
         found = self._with_key(_source_key(source), MAX_SAME)
+        if len(found) == MAX_SAME:
+            found += self._with_key(_source_key(source, f"[{context}]"), 1)
         return [unit for unit in found if unit.source.strip() == source.strip()]
 
     def with_template(self, words: str) -> list[Unit]:
@@ -114,7 +116,9 @@ class Index:
 def write_index(units: Iterable[Unit], folder: Path, from_chinese: bool, learn_lexicon: bool = True) -> None:
     schema = tantivy.SchemaBuilder()
     schema.add_text_field("bigrams", tokenizer_name="whitespace", index_option="freq")
-    schema.add_integer_field("keys", indexed=True)  # hashes of the source, and of its template
+    schema.add_integer_field(
+        "keys", indexed=True
+    )  # hashes of the source, alone and with its context, and of its template
     schema.add_unsigned_field("offset", fast=True)
     (folder / _TANTIVY).mkdir()
     writer = tantivy.Index(schema.build(), str(folder / _TANTIVY)).writer(HEAP_BYTES, 1)
@@ -126,8 +130,10 @@ def write_index(units: Iterable[Unit], folder: Path, from_chinese: bool, learn_l
             ):
                 document, words = tantivy.Document(), compared_words(unit.source)
                 document.add_text("bigrams", " ".join(_bigrams(words)) if len(words) <= MAX_WORDS else "")
-                document.add_integer("keys", _source_key(unit.source))
-                document.add_integer("keys", key_hash(template(unit.source)))
+                if not unit.is_part:
+                    document.add_integer("keys", _source_key(unit.source))
+                    document.add_integer("keys", _source_key(unit.source, f"[{unit.context}]"))
+                    document.add_integer("keys", key_hash(template(unit.source)))
                 document.add_unsigned("offset", offset)
                 writer.add_document(document)
                 offset += file.write(msgspec.json.encode(unit) + b"\n")
@@ -146,7 +152,7 @@ def write_index(units: Iterable[Unit], folder: Path, from_chinese: bool, learn_l
 
 
 def sentences_of(unit: Unit, from_chinese: bool) -> list[Unit]:
-    """The sentences of a longer unit, if they pair up beyond doubt: by number, by length and by what they copy."""
+    """The sentences of a longer unit, if they pair up by number, by length, as questions, and by what they copy."""
     languages = ("zh", "en") if from_chinese else ("en", "zh")
     if len(sources := list(split_sentences(unit.source, languages[0]))) < 2:
         return []
@@ -157,6 +163,7 @@ def sentences_of(unit: Unit, from_chinese: bool) -> list[Unit]:
     parts = []
     for source, target in zip(map(str.strip, sources), map(str.strip, targets), strict=True):
         is_like = 0.55 < (len(target.encode()) + 8) / (ratio * len(source.encode()) + 8) < 1.8
+        is_like &= source.endswith(("?", "？")) == target.endswith(("?", "？"))
         if not (is_like and source and target) or any((word in source) != (word in target) for word in copied):
             return []
         parts.append(Unit(source, target, unit.origin, is_part=True))
@@ -167,8 +174,8 @@ def _bigrams(words: list[str]) -> Iterator[str]:
     return map("+".join, zip(("", *words), (*words, ""), strict=True))
 
 
-def _source_key(source: str) -> int:
-    return key_hash("=" + source.strip())
+def _source_key(source: str, context: str = "") -> int:
+    return key_hash(f"{context}={source.strip()}")
 
 
 def _stamp(path: Path) -> object:

@@ -29,7 +29,7 @@ def with_approved_sentences(masked: Masked, memory: "Memory") -> tuple[Masked, l
             if index % 2 or core.text == masked.text or not (found := memory.approved(source := core.original())):
                 pieces += before, core, after
                 continue
-            evidence.append(Evidence(source, found[0], match=found[1], is_approved=True))
+            evidence.append(Evidence.approved(source, *found))
             # English has a space between sentences, and Chinese has none.
             is_last = start == len(stretch)
             if not memory.from_chinese and not is_last and found[0][-1] >= "\u2e80":
@@ -79,7 +79,7 @@ def as_parts(text: str, spans: Sequence[Span]) -> Parts:
             if isinstance(part, str) and (found := pattern.search(part)):
                 parts[place : place + 1] = part[: found.start()], index, part[found.end() :]
                 break
-    return [ANY_MARK.sub("", part) if isinstance(part, str) else part for part in parts]
+    return [ANY_MARK.sub("", TAG.sub("", part)) if isinstance(part, str) else part for part in parts]
 
 
 def with_inline_codes(text: str, plain: str, translation: str) -> str | None:
