@@ -73,6 +73,10 @@ class Eole(Peer):
 
     def train(self, name: str, model: dict[str, Any], training: dict[str, Any]) -> tuple[Timed, dict[Path, float]]:
         """The whole command, and each checkpoint with the seconds from its start until that was written."""
+        import torch
+
+        from mt_cli.hardware import choose_precision
+
         config = {
             "seed": 1,
             "report_every": 25,
@@ -104,7 +108,7 @@ class Eole(Peer):
                 "batch_type": "tokens",
                 "batch_size": 2048,
                 "normalization": "tokens",
-                "compute_dtype": "bf16",
+                "compute_dtype": "bf16" if choose_precision("auto", torch.device("cpu")) == torch.bfloat16 else "fp32",
                 "use_amp": False,
                 "self_attn_backend": "pytorch",
                 "attention_dropout": [0.0],

@@ -52,7 +52,8 @@ def xml_structure(content):
     root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
     for text in root.xpath("//string/text() | //item/text()"):
         assert not re.search(r"['\"]", re.sub(r'\\.|^"|"$', "", text))  # aapt refuses these unescaped
-    return Counter((str(node.tag), tuple(node.items())) for node in root.iter())
+    ours = root.xpath("//*[@from='mt' or @category='mt'] | //*[local-name()='notes']")
+    return Counter((str(node.tag), tuple(node.items())) for node in root.iter() if node not in ours)
 
 
 def html_structure(content):

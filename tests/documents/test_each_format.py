@@ -285,7 +285,9 @@ def test_a_fuzzy_entry_is_translated_again_and_stays_fuzzy():
     stale = {"msgid": "Open the door", "msgstr": "打开窗户", "flags": ["fuzzy"], "previous_msgid": "Open the window"}
     (entry, same), notes = po_translation(stale, {"msgid": "OK", "msgstr": "OK"})
     assert (entry.msgstr, entry.flags, entry.previous_msgid) == ("好", ["fuzzy"], "Open the window")
-    assert same.msgstr == "OK" and notes == ["fuzzy entries were translated again, and are still fuzzy: 1."]
+    assert same.msgstr == "OK" and notes == [
+        "fuzzy entries were translated again, and are still fuzzy unless approved: 1."
+    ]
 
 
 @pytest.mark.parametrize("language", ["en", "en_US", "", "zh_CN"])
