@@ -176,7 +176,7 @@ def size_model(
         "train.learning_rate": round(5e-3 * haste, 4) if train.optimizer == "muon" else train.learning_rate,
         "train.muon_learning_rate": round(8e-3 * haste * (128 / model.width) ** 0.5, 4),
         "train.warmup_steps": round(30 / haste**2) if train.optimizer == "muon" else train.warmup_steps,
-        "train.validations": int(np.clip(seen / (100 * dev_share * target_tokens), 1, 20)),
+        "train.validations": int(np.clip(seen / (100 * dev_share * target_tokens), 1 if seen < 1.5e6 else 2, 20)),
         "train.compile": bool(is_long),  # compiling takes minutes
     }
     if train.steps:

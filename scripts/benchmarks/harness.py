@@ -20,7 +20,9 @@ CorpusFolder = Annotated[Path, typer.Argument(metavar="CORPUS", exists=True, fil
 Model = Annotated[Path, typer.Argument(metavar="MODEL", exists=True, resolve_path=True)]
 Work = Annotated[Path, typer.Option(resolve_path=True, help="For models, logs and the peers' environments.")]
 
-Baseline = Annotated[str, typer.Option(metavar="COMMIT", help="Also run this commit of mt.")]
+Baseline = Annotated[
+    str, typer.Option(metavar="COMMIT", help="Also run this commit of mt, with the installed libraries.")
+]
 
 
 class Corpus(NamedTuple):
