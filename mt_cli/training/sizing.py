@@ -35,8 +35,8 @@ SHAPES = (
     Shape(96, 2, 1, 0),
     Shape(128, 3, 1, 7e5),
     Shape(128, 3, 2, 1e6),
-    *(Shape(width, 3 if width < 256 else 4, 2, 1e6 * (width / 128) ** 4) for width in (160, 192, 224, 256, 320, 384)),
-    *(Shape(width, 6, 3, 1e6 * (width / 128) ** 4) for width in (512, 768, 1024)),
+    *(Shape(width, 3 if width < 256 else 4, 2, 2.5e6 * (width / 128) ** 4) for width in (160, 192, 224, 256, 320, 384)),
+    *(Shape(width, 6, 3, 2.5e6 * (width / 128) ** 4) for width in (512, 768, 1024)),
 )
 
 
@@ -126,7 +126,7 @@ def size_model(
 
     def batch_tokens(model: ModelConfig, seen: float) -> int:
         assert speed
-        wanted = 1536 * (seen / 8e5) ** (1 / 3) / slowdown(seen) ** 0.6
+        wanted = 1152 * (seen / 8e5) ** (1 / 3) / slowdown(seen) ** 0.6
         if speed.device != "cpu":  # a GPU is idle while its arithmetic takes less time than the step's overhead
             wanted = max(wanted, speed.processes * overhead(model) * speed.flops / _flops_a_token(model, outputs))
         most = min(MAX_BATCH_TOKENS * speed.processes, max(256, target_tokens / 16))
@@ -166,7 +166,7 @@ def size_model(
     seen = tokens_seen(model, seconds)
 
     repetition = math.log(max(1.0, seen / target_tokens / 4))  # the more often a pair is seen, the more noise it needs
-    haste = float(np.clip((3e6 / seen) ** 0.35, 1, 1.7))  # a short run learns more at higher rates
+    haste = float(np.clip((1.2e7 / seen) ** 0.2, 1, 1.7))  # a short run learns more at higher rates
     is_long = speed and speed.device == "cuda" and seen / tokens_a_second(model, batch_tokens(model, seen)) >= 1200
     shape = ("width", "heads", "feed_forward", "encoder_layers", "decoder_layers")
     sized = {f"model.{key}": getattr(model, key) for key in shape} | {
