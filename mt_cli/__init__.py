@@ -4,11 +4,23 @@ import time
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mt_cli.api import EvalResult, TrainResult, evaluate, train
+    from mt_cli.engines import Sampling
     from mt_cli.errors import UserError
     from mt_cli.translate.confidence import Match
     from mt_cli.translate.translator import Translation, Translator
 
-__all__ = ["Match", "Translation", "Translator", "UserError"]
+__all__ = [
+    "EvalResult",
+    "Match",
+    "Sampling",
+    "TrainResult",
+    "Translation",
+    "Translator",
+    "UserError",
+    "evaluate",
+    "train",
+]
 
 # `--time` covers the whole command, imports too. On Windows, `time.monotonic` may tick slower than a training step.
 STARTED = time.perf_counter()
@@ -20,4 +32,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module("mt_cli.translate.translator"), name)
+    is_command = name in ("EvalResult", "TrainResult", "evaluate", "train")
+    return getattr(import_module("mt_cli.api" if is_command else "mt_cli.translate.translator"), name)

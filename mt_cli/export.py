@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 import numpy as np
@@ -273,12 +272,10 @@ def _read_card(folder: Path) -> str | None:
 
 def _without_paths(bundle: Bundle, folder: Path) -> Bundle:
     """Keep only the files' names, since a path or a URL may hold a user's name or a password."""
-
-    def name(location: str) -> str:
-        return PurePosixPath(urlsplit(location).path).name if "://" in location else Path(location).name
-
     data = bundle.config.data
-    names = {split: tuple(map(name, getattr(data, split))) for split in ("train", "dev", "test", "memory")}
+    names = {
+        split: tuple(map(files.bare_name, getattr(data, split))) for split in ("train", "dev", "test", "memory", "mono")
+    }
     train, start = bundle.config.train, bundle.config.train.start_from
     if start and (Path(start).exists() or not re.fullmatch(r"\w[\w-]*/[\w.-]+", start)):  # not a Hugging Face name
         train = msgspec.structs.replace(train, start_from=Path(start).absolute().name)
@@ -301,9 +298,20 @@ def _card(original: Bundle, copy: Bundle, scores_of: Scores) -> str:
     origin = "trained with mt"
     if start := config.train.start_from:
         origin = f"made with mt from {start}, whose licence applies to it too"
-    indented = "".join(f"    {line}\n" for line in settings.splitlines())  # a code block that no name can close
+    made = ""
+    if provenance := original.provenance():
+        versions = ", ".join(f"{name} {version}" for name, version in provenance.versions.items())
+        lines = [provenance.command, "", *(f"{content}  {name}" for name, content in provenance.sha256)]
+        made = f"## Provenance\n\n{versions}; seed {provenance.seed}. The command, and the data's SHA-256:\n\n"
+        made += _indented("\n".join(lines)) + "\n"
     return (
         f"# {languages} translation model\n\n"
         f"A Transformer {origin}. `ct2/` holds it for CTranslate2, in {record.compute_type}.\n\n"
-        f"{_USAGE}\n## Data\n\n{data}\n\n{_PRIVACY}\n## Scores\n\n{scores}\n\n## Settings\n\n{indented}"
+        f"{_USAGE}\n## Data\n\n{data}\n\n{_PRIVACY}\n## Scores\n\n{scores}\n\n"
+        f"{made}## Settings\n\n{_indented(settings)}"
     )
+
+
+def _indented(text: str) -> str:
+    """A code block that no name can close."""
+    return "".join(f"    {line}\n" for line in text.splitlines())

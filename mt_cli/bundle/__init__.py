@@ -64,6 +64,15 @@ class ExportRecord(msgspec.Struct, frozen=True):
             return None
 
 
+class Provenance(msgspec.Struct, frozen=True):
+    """How a run was made. It has files' names but no folders or URLs, which may hold a user's name or a password."""
+
+    versions: dict[str, str]
+    command: str
+    seed: int
+    sha256: list[tuple[str, str]]  # each data file's name, and its hash
+
+
 @dataclass(frozen=True)
 class Bundle:
     folder: Path
@@ -91,6 +100,15 @@ class Bundle:
 
     def _stored(self, name: str) -> Path | None:
         return self.folder / name if (self.folder / name).is_file() else self.run_data(name)
+
+    def provenance(self) -> Provenance | None:
+        """An export has it only in its card."""
+        folder = self.folder.resolve()
+        record = read_json_object(folder.parent / RUN_RECORD) if folder.name == MODEL_SUBDIR else None
+        try:
+            return msgspec.convert((record or {}).get("provenance"), Provenance | None)
+        except msgspec.ValidationError as error:
+            raise damaged(folder.parent / RUN_RECORD, error) from None
 
     def held_out(self, split: str) -> list[Pair]:
         """The run's dev or test pairs. An export has none."""

@@ -1,4 +1,4 @@
-"""The commands that inspect a model: `mt eval` and `mt explain`."""
+"""The commands that inspect a model: `mt eval`, `mt score` and `mt explain`."""
 
 import json
 from pathlib import Path
@@ -17,8 +17,12 @@ def evaluate_command(
     bleu: Annotated[bool, typer.Option("--bleu", help="BLEU.")] = False,
     chrf: Annotated[bool, typer.Option("--chrf", help="chrF.")] = False,
     ter: Annotated[bool, typer.Option("--ter", help="TER.")] = False,
-    model: options.Model = None,
+    models: options.Models = None,
+    pool: Annotated[
+        bool, typer.Option("--pool", help="Score several models as one, as mt translate runs them.")
+    ] = False,
     test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Default: the run's held-out pairs.")] = None,
+    ref: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="One more reference, a line per pair.")] = None,
     hyp: Annotated[Path | None, typer.Option(metavar="FILE", help="Score this output, a line per pair.")] = None,
     against: Annotated[Path | None, typer.Option(metavar="MODEL_OR_FILE", help="A system to compare with.")] = None,
     direction: Annotated[Literal["en-zh", "zh-en"] | None, typer.Option(help="Default: the model's, or en-zh.")] = None,
@@ -38,31 +42,68 @@ def evaluate_command(
     from mt_cli.evaluation.analysis import analyse, collect_outputs
 
     metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or ["bleu", "chrf"]
-    outputs = collect_outputs(
-        model,
-        test or (),
-        hyp,
-        against,
-        direction,
-        beam,
-        engine,
-        glossary,
-        encoding,
-        not no_rerank,
-        options.memory_source(memory, no_memory),
-    )
-    analysis = analyse(outputs, metrics)
+    systems = [[model] for model in models] if models and not pool else [models or []]
+    if len(systems) > 1 and (hyp or against or html):
+        raise UserError(
+            "Several --model give their mean and spread, which goes with none of --hyp, --against and --html."
+        )
+    given = test or (), hyp, against, direction, beam, engine, glossary, encoding, not no_rerank
+    analyses = [
+        analyse(collect_outputs(own, *given, options.memory_source(memory, no_memory), ref or ()), metrics)
+        for own in systems
+    ]
+    analysis, outputs = analyses[0], analyses[0].outputs
+    if any([pair[:2] for pair in other.outputs.pairs] != [pair[:2] for pair in outputs.pairs] for other in analyses):
+        raise UserError(
+            "These runs have different test sets, so their scores cannot be averaged. Give one with --test."
+        )
     if not as_json:
         note(f"{len(outputs.pairs):,} pairs of {outputs.test}")
-    for warning in analysis.warnings():
+    for warning in dict.fromkeys(warning for one in analyses for warning in one.warnings()):
         warn(warning)
     if html:
         report.write_analysis(html, analysis)
         note(f"Wrote {html}")
     if as_json:
-        print(json.dumps(report.as_json(analysis, worst), ensure_ascii=False))
+        found = report.runs_as_json(analyses, worst) if len(analyses) > 1 else report.as_json(analysis, worst)
+        print(json.dumps(found, ensure_ascii=False))
     else:
-        print(escape_controls("\n".join(report.as_lines(analysis, worst))))
+        lines = report.runs_as_lines(analyses) if len(analyses) > 1 else report.as_lines(analysis, worst)
+        print(escape_controls("\n".join(lines)))
+
+
+def score_command(
+    files: Annotated[list[str], typer.Argument(metavar="PAIRS...", help="Files, folders or URLs.")],
+    model: options.Model = None,
+    encoding: options.Encoding = None,
+    engine: options.Engine = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Print the model's log-probability for each pair, one line for each."""
+    import msgspec
+
+    from mt_cli.corpus.reading import read_pairs
+    from mt_cli.evaluation.likelihood import score_pairs
+    from mt_cli.translate.loading import open_engine, open_model
+
+    bundle = open_model(model)
+    pairs = read_pairs(files, msgspec.structs.replace(bundle.config.data, encoding=encoding))
+    count = too_long = 0
+    for one in score_pairs(
+        bundle, open_engine(bundle, engine), (pair for pair in pairs if pair.rejected != "other_script")
+    ):
+        count, too_long = count + 1, too_long + (one.score is None)
+        print(
+            json.dumps(one._asdict(), ensure_ascii=False)
+            if as_json
+            else "nan"
+            if one.score is None
+            else f"{one.score:.4f}"
+        )
+    if not count:
+        raise UserError(f"No pairs in {', '.join(files)}. Each needs English and Chinese text.")
+    if too_long:
+        warn(f"{too_long:,} pair(s) have no score, as they are over {bundle.config.model.max_length} tokens.")
 
 
 def explain_command(

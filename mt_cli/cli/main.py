@@ -21,6 +21,7 @@ data = typer.Typer(help="Look at a corpus before training on it.", no_args_is_he
 app.command("train")(train.train_command)
 app.command("translate")(translate.translate_command)
 app.command("eval")(evaluate.evaluate_command)
+app.command("score")(evaluate.score_command)
 app.command("explain")(evaluate.explain_command)
 app.command("export")(train.export_command)
 app.command("serve")(translate.serve_command)

@@ -33,6 +33,7 @@ def _writable_page(page: Path | None) -> Path | None:
 
 _MODEL_HELP = "A run, export or OPUS-MT model. Default: MT_MODEL, else the newest finished run."
 Model = Annotated[str | None, typer.Option("--model", metavar="DIR", help=_MODEL_HELP)]
+Models = Annotated[list[str] | None, typer.Option("--model", metavar="DIR", help=f"{_MODEL_HELP} It may be repeated.")]
 Beam = Annotated[int | None, typer.Option("--beam", metavar="N", help="Beam size; 1 is greedy. Default: 5.")]
 Engine = Annotated[Literal["auto", "torch", "ct2"], typer.Option("--engine", help="auto prefers ct2.")]
 Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="Text encoding. Default: detect.")]

@@ -21,6 +21,9 @@ def train_command(
     memory: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Approved pairs, to learn from and then look up.")
     ] = None,
+    mono: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Text in the target language alone, to back-translate.")
+    ] = None,
     dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")] = None,
     test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")] = None,
@@ -41,6 +44,7 @@ def train_command(
     given = {
         "data.train": data,
         "data.memory": memory,
+        "data.mono": mono,
         "data.dev": dev,
         "data.test": test,
         "data.encoding": encoding,
@@ -62,7 +66,7 @@ def train_command(
     atexit.register(gc.freeze)
     from mt_cli.training.train import train
 
-    raise typer.Exit(train(settings, out, overwrite, mt_cli.STARTED))
+    raise typer.Exit(train(settings, out, overwrite, mt_cli.STARTED, ["mt", *sys.argv[1:]]).status)
 
 
 def check_command(

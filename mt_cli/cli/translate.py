@@ -31,7 +31,7 @@ MAX_WORDS_COUNTED = 10_000
 
 def translate_command(
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")] = None,
-    model: options.Model = None,
+    models: options.Models = None,
     input_path: Annotated[
         Path | None, typer.Option("--input", metavar="PATH", help="Plain text, a document, or a folder of them.")
     ] = None,
@@ -45,18 +45,26 @@ def translate_command(
     review_page: options.Review = None,
     beam: options.Beam = None,
     nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,
+    sample: Annotated[bool, typer.Option("--sample", help="Draw a translation at random.")] = False,
+    temperature: Annotated[float | None, typer.Option(metavar="T", help="For --sample. Default: 1.")] = None,
+    top_k: Annotated[int | None, typer.Option(metavar="K", help="For --sample: only the K likeliest tokens.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="For --sample, to repeat a draw.")] = None,
     engine: options.Engine = "auto",
     no_rerank: options.NoRerank = False,
     as_json: options.Json = False,
 ) -> None:
     """Translate text, a file or standard input. One line in gives one line out."""
     from mt_cli.bundle import is_unfinished
+    from mt_cli.engines import Sampling
     from mt_cli.evaluation.review import Review
     from mt_cli.io.encoding import TextStyle
     from mt_cli.translate.loading import named_model
     from mt_cli.translate.placeholders.glossary import Glossary
     from mt_cli.translate.translator import Translator, translate_stream
 
+    if not sample and (temperature, top_k, seed) != (None, None, None):
+        raise UserError("--temperature, --top-k and --seed need --sample.")
+    sampling = Sampling(1.0 if temperature is None else temperature, top_k or 0, seed) if sample else None
     if texts and input_path:
         raise UserError("Give TEXT or --input, not both.")
     if in_place and (not input_path or output or as_json or nbest > 1):
@@ -78,12 +86,14 @@ def translate_command(
     is_binary = is_document and file and file.unpacked_name.suffix == ".docx"
     if is_binary and not (output or in_place or as_json) and sys.stdout.isatty():
         raise UserError(f"{file} cannot be shown on a terminal. Give --output.")
-    translator = Translator.load(model, engine, None, not no_rerank, options.memory_source(memory, no_memory), encoding)
+    translator = Translator.load(
+        models, engine, None, not no_rerank, options.memory_source(memory, no_memory), encoding, sampling
+    )
     own_memory = [("the run's memory", Path(name)) for name in translator.bundle.config.data.memory]
     _refuse_to_overwrite("--output", output, own_memory)
     if in_place and file and file.unpacked_name.suffix not in (".po", ".xlf", ".xliff"):  # these keep what is approved
         _refuse_to_overwrite("--memory, or use --output", input_path, [*read[2:], *own_memory])
-    if in_place and not named_model(model) and is_unfinished(translator.bundle.folder):
+    if in_place and not named_model(models[0] if models else None) and is_unfinished(translator.bundle.folder):
         raise UserError(f"{input_path} would be replaced by an unfinished model's text. Give --output, or --model.")
     if glossary:
         translator.glossary = Glossary.load(glossary, translator.bundle.config.data, encoding)

@@ -25,6 +25,10 @@ class DataConfig(Section, frozen=True):
     clean: bool = True  # off: only pairs with a blank side are dropped
     script: Literal["simplified", "traditional", "keep"] = "simplified"  # of the Chinese side in training
     memory: tuple[str, ...] = ()  # approved pairs: trained on like `train`, and looked up when translating
+    mono: tuple[str, ...] = ()  # text in the target language alone, which is translated back and trained on
+    weights: tuple[
+        Annotated[float, Meta(gt=0, le=1000)], ...
+    ] = ()  # how often an epoch has each of `train` and `memory`
 
     @property
     def from_chinese(self) -> bool:
@@ -58,6 +62,9 @@ class ModelConfig(Section, frozen=True):
 
 class TrainConfig(Section, frozen=True):
     start_from: str | None = None  # a model to fine-tune; its defaults are in `training.finetune`
+    grow_vocabulary: bool = False  # in fine-tuning, add the new corpus's pieces
+    rehearsal: Fraction = 0.0  # in fine-tuning, the share of the tokens that come from the starting run's sample
+    anchor: Fraction = 0.0  # in fine-tuning, how far each step pulls the weights back to their start
     time: Positive | None = None  # seconds, for the whole command; sized if no budget is given
     steps: Count | None = None
     epochs: Positive | None = None  # sized; stops early if the budget is more than the corpus can use

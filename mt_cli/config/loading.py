@@ -19,7 +19,7 @@ from mt_cli.errors import UserError
 
 Settings = dict[str, Any]
 
-PATH_KEYS = ("data.train", "data.dev", "data.test", "data.memory")
+PATH_KEYS = ("data.train", "data.dev", "data.test", "data.memory", "data.mono")
 BUDGET_KEYS = ("train.time", "train.steps")
 SECONDS = {"h": 3600, "m": 60, "s": 1}
 
@@ -143,7 +143,9 @@ def _normalise(settings: Settings, folder: Path, origin: str) -> Settings:
         elif key == "train.start_from" and os.path.lexists(path := _absolute(str(value), folder)):
             value = path  # else it may be a name on Hugging Face
         elif key in PATH_KEYS:
-            value = [_absolute(str(item), folder) for item in (value if isinstance(value, list) else [value]) if item]
+            value = [
+                _absolute(str(item), folder) for item in (value if isinstance(value, list | tuple) else [value]) if item
+            ]
         elif isinstance(defaults[key], bool) and isinstance(value, str):
             value = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
         elif isinstance(value, str) and re.fullmatch(r"\.\d+|\d+(_\d+)+", value) and key not in ("name", "note"):

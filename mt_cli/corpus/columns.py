@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, product
 
 from mt_cli.corpus.labels import label_of, name_both_sides, script_of, scripts_of
 from mt_cli.corpus.pair import Pair
@@ -29,9 +29,17 @@ class NoPairsError(UserError):
 
 
 def pairs_from_rows(
-    file: str, rows: Iterable[Row], header: Cells | None = None, separator: str | None = None, is_glossary: bool = False
+    file: str,
+    rows: Iterable[Row],
+    header: Cells | None = None,
+    separator: str | None = None,
+    is_glossary: bool = False,
+    references: str = "",
 ) -> Iterator[Pair]:
-    """English-to-Chinese pairs. Give `separator` if a sentence may have been split at it by mistake."""
+    """English-to-Chinese pairs. Give `separator` if a sentence may have been split at it by mistake.
+
+    If `references` names a language, a row gives a pair for each column in that language.
+    """
     filled = (row for row in rows if any(map(str.strip, row[1])))
     sample = list(islice(filled, SAMPLE_ROWS))
     if header is None:
@@ -40,16 +48,16 @@ def pairs_from_rows(
         return
     table = [cells for _, cells in sample]
     try:
-        english, versions = _find_columns(file, header, table)
+        englishes, versions = _find_columns(file, header, table, references)
     except NoPairsError:
         if not (is_glossary and _lists_latin_terms(table)):
             raise
         labels = [label_of(name) for name in header]
         is_named = {"source", "target"} <= set(labels)
         english, chinese = (labels.index("source"), labels.index("target")) if is_named else (0, 1)
-        versions = [(chinese, None)]
+        englishes, versions = [english], [(chinese, None)]
     width = len(header) or Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
-    needed = max(english, *(index for index, _ in versions)) + 1
+    needed = max(*englishes, *(index for index, _ in versions)) + 1
     for line, cells in chain(sample, filled):
         if separator and any(map(str.strip, cells[width:])):
             raise UserError(
@@ -60,7 +68,7 @@ def pairs_from_rows(
             cells = [*cells, *[""] * needed]
         if header and cells == header:  # as in files joined with `cat`
             continue
-        for chinese, script in versions:
+        for english, (chinese, script) in product(englishes, versions):
             if cells[english].strip() or cells[chinese].strip():
                 yield Pair(cells[english], cells[chinese], file, line, "", script)
 
@@ -82,7 +90,7 @@ def pairs_from_records(input_file: InputFile, records: Iterable[Record]) -> Iter
                 raise UserError(f"{file}, record {line}: its keys differ from those before it. Give all the same keys.")
             yield line, cells
 
-    yield from pairs_from_rows(file, rows(), header, is_glossary=input_file.is_glossary)
+    yield from pairs_from_rows(file, rows(), header, None, input_file.is_glossary, input_file.references)
 
 
 def english_first(pairs: Iterator[Pair]) -> Iterator[Pair]:
@@ -155,7 +163,7 @@ def _count_title_rows(sample: list[Row]) -> int:
     return titles
 
 
-def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, _Versions]:
+def _find_columns(file: str, header: Cells, table: list[Cells], references: str) -> tuple[list[int], _Versions]:
     width = max(len(header), *map(len, table))
     names = [*header, *[""] * (width - len(header))]
     labels = [label_of(name) or ("zh" if _names_a_script(name) else None) for name in names]
@@ -165,7 +173,7 @@ def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, _V
     if labels.count("en") == labels.count("zh") == 1:
         named_english, named_chinese = labels.index("en"), labels.index("zh")
         if _share(columns[named_english], _is_chinese) <= _share(columns[named_chinese], _is_chinese):
-            return named_english, [(named_chinese, None)]
+            return [named_english], [(named_chinese, None)]
 
     def likeliest(language: str, name: str, candidates: list[int]) -> list[int]:
         if not candidates:
@@ -194,13 +202,14 @@ def _find_columns(file: str, header: Cells, table: list[Cells]) -> tuple[int, _V
     chinese = likeliest("zh", "Chinese", [i for i, share in enumerate(chinese_shares) if share > best_share / 2])
     scripts = scripts_of([(names[index], "".join(columns[index])) for index in chinese])
     are_named = len(chinese) == 2 or all(script_of(names[index]) for index in chinese)
-    if len(chinese) > 1 and not (are_named and set(scripts) == set(OTHER_SCRIPT)):
+    are_scripts = len(chinese) > 1 and are_named and set(scripts) == set(OTHER_SCRIPT)
+    if len(chinese) > 1 and not are_scripts and references != "zh":
         raise ambiguity("Chinese", chinese)
     latin = [i for i in range(width) if i not in chinese and _share(columns[i], _is_english) > 0.25]
     english = likeliest("en", "English", latin)
-    if len(english) > 1:
+    if len(english) > 1 and references != "en":
         raise ambiguity("English", english)
-    return english[0], list(zip(chinese, scripts if len(chinese) > 1 else [None], strict=True))
+    return english, list(zip(chinese, scripts if are_scripts else [None] * len(chinese), strict=True))
 
 
 def _names_a_script(name: str) -> bool:

@@ -32,9 +32,12 @@ _ADVICE_FOR_ONE_DOCUMENT = {
 }
 
 
-def read_pairs(locations: Sequence[str], data: DataConfig, is_glossary: bool = False) -> Iterator[Pair]:
+def read_pairs(
+    locations: Sequence[str], data: DataConfig, is_glossary: bool = False, is_test: bool = False
+) -> Iterator[Pair]:
     """Stream the pairs, unaltered, in `data.direction`. That includes rejected pairs and rows with a blank side."""
-    names = _without_own_translations(_input_files(locations, data.encoding, is_glossary))
+    names = _input_files(locations, data.encoding, is_glossary, data.direction[-2:] * is_test)
+    names = _without_own_translations(names)
     documents, document_files = match_documents(names)
     entries = paired.match_files(_corpus_files(names, document_files), is_beside_documents=bool(documents))
     readers: list[tuple[object, Iterator[Pair]]] = [
@@ -58,9 +61,14 @@ def read_pairs(locations: Sequence[str], data: DataConfig, is_glossary: bool = F
             warn(f"{name} has no pairs.")
 
 
-def read_accepted_pairs(locations: Sequence[str], data: DataConfig, is_glossary: bool = False) -> list[Pair]:
-    """The pairs that can serve as references or terms. A warning counts those that the reader rejected."""
-    pairs = list(read_pairs(locations, data, is_glossary))
+def read_accepted_pairs(
+    locations: Sequence[str], data: DataConfig, is_glossary: bool = False, is_test: bool = False
+) -> list[Pair]:
+    """The pairs that can serve as references or terms. A warning counts those that the reader rejected.
+
+    A test set may have several columns of references. Each gives a pair, and those of one row are neighbours.
+    """
+    pairs = list(read_pairs(locations, data, is_glossary, is_test))
     if rejected := [pair for pair in pairs if pair.rejected not in ("", "other_script")]:
         counts = ", ".join(f"{count:,} {reason}" for reason, count in Counter(p.rejected for p in rejected).items())
         first = f"{rejected[0].file}, line {rejected[0].line}"
@@ -100,11 +108,13 @@ def _in_one_script(pairs: Iterator[Pair], script: str) -> Iterator[Pair]:
             yield pair._replace(rejected="other_script") if is_other else pair
 
 
-def _input_files(locations: Sequence[str], encoding: str | None, is_glossary: bool) -> dict[InputFile, str]:
+def _input_files(
+    locations: Sequence[str], encoding: str | None, is_glossary: bool, references: str
+) -> dict[InputFile, str]:
     """Each file, with its name in the folder or zip that was given, if one was. A zip stands for the files in it."""
     files: dict[InputFile, str] = {}
     for path, name in chain.from_iterable(_expand(location).items() for location in locations):
-        file = InputFile(path, encoding, is_glossary=is_glossary)
+        file = InputFile(path, encoding, is_glossary=is_glossary, references=references)
         suffix = file.unpacked_name.suffix
         if suffix in _OTHER_FORMATS and not name:
             raise UserError(f"Cannot read {file}: {suffix} is not a corpus format. {_OTHER_FORMATS[suffix]}")

@@ -20,6 +20,17 @@ class Engine(Protocol):
         """Up to `nbest` hypotheses for each source (closed by the end symbol), the best first."""
 
 
+class ScoringEngine(Engine, Protocol):
+    def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        """The log-probability of each target, which has no end symbol, and then of its end."""
+
+
+class Sampling(NamedTuple):
+    temperature: float = 1.0  # below 1, likely tokens become likelier still
+    top_k: int = 0  # draw only among so many of the likeliest tokens; 0 is all
+    seed: int | None = None  # None: a new one each time
+
+
 def search_in_batches(
     engine: Engine, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
 ) -> Iterator[dict[int, list[Hypothesis]]]:

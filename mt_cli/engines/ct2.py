@@ -16,7 +16,7 @@ from typing import Any
 import ctranslate2
 
 from mt_cli.config import DecodingConfig
-from mt_cli.engines import Engine, Hypothesis, batches_by_length, usable_cores
+from mt_cli.engines import Hypothesis, ScoringEngine, batches_by_length, usable_cores
 from mt_cli.io.console import note
 from mt_cli.text.vocabulary import Vocabulary
 
@@ -25,7 +25,7 @@ BATCH_TOKENS = {"cpu": 1024, "cuda": 32768}
 OPENMP_CLASHES = sys.platform != "linux"  # torch and CTranslate2 each bring a runtime, and the second to start aborts
 
 
-def open_ct2(folder: Path, vocabulary: Vocabulary, compute_type: str, gpu: bool = False) -> Engine:
+def open_ct2(folder: Path, vocabulary: Vocabulary, compute_type: str, gpu: bool = False) -> ScoringEngine:
     """With `gpu`, it runs on CUDA if that works here."""
     engine = Ct2Process if OPENMP_CLASHES and "torch" in sys.modules else Ct2Engine
     if gpu and ctranslate2.get_cuda_device_count():
@@ -61,6 +61,17 @@ class Ct2Engine:
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
         results = {index: one for batch in self.batches(sources, decoding, nbest) for index, one in batch.items()}
         return [results[index] for index in range(len(sources))]
+
+    def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        tokenizers = self._vocabulary.source, self._vocabulary.target
+        sides = (
+            [[one.pieces[token] for token in ids] for ids in side]
+            for one, side in zip(tokenizers, (sources, targets), strict=True)
+        )
+        found = self._translator.score_batch(
+            *sides, max_batch_size=self._batch_tokens, batch_type="tokens", max_input_length=0
+        )
+        return [sum(result.log_probs) for result in found]
 
     def batches(
         self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
@@ -105,8 +116,11 @@ class Ct2Process:
         self._ask(folder, vocabulary.files(), compute_type, device)
 
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
-        found: list[list[Hypothesis]] = self._ask(sources, decoding, nbest)
+        found: list[list[Hypothesis]] = self._ask("search", sources, decoding, nbest)
         return found
+
+    def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
+        return list(self._ask("score", sources, targets))
 
     def _ask(self, *arguments: object) -> Any:
         assert self._child.stdin and self._child.stdout
@@ -123,13 +137,13 @@ class Ct2Process:
 
 
 def _answer_parent() -> None:
-    """The first request opens the engine, and each later one is a search."""
+    """The first request opens the engine, and each later one calls a method of it."""
     engine = None
     while True:
         arguments, answer = pickle.load(sys.stdin.buffer), list[object]()
         try:
             if engine:
-                answer += engine.search(*arguments)
+                answer += getattr(engine, arguments[0])(*arguments[1:])
             else:
                 engine = Ct2Engine(arguments[0], Vocabulary.from_files(arguments[1]), *arguments[2:])
             sys.stdout.buffer.write(pickle.dumps(answer))

@@ -1,6 +1,7 @@
 """`mt eval`: gathers a test set and the output of one or two systems, then scores and compares them."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,9 +28,9 @@ from mt_cli.evaluation.metrics import (
 from mt_cli.io.console import warn
 from mt_cli.io.encoding import read_lines
 from mt_cli.text.sentences import length_bucket, length_buckets
-from mt_cli.translate.loading import EngineName, MemorySource, is_hub_name, open_engine, open_memory, open_model
+from mt_cli.translate.loading import EngineName, MemorySource, is_hub_name, open_memory, open_model
 from mt_cli.translate.placeholders.glossary import Glossary
-from mt_cli.translate.translator import Translator, without_reranking
+from mt_cli.translate.translator import Translator
 
 LENGTH_BOUNDS = (5, 10, 20, 40)  # English words
 
@@ -50,10 +51,11 @@ class Outputs(NamedTuple):
     pairs: list[Pair]  # those with a reference
     systems: list[System]
     glossary: Glossary | None
+    more_references: Sequence[list[str | None]] = ()
 
 
 def collect_outputs(
-    model: str | None,
+    models: Sequence[str],
     test: Sequence[str],
     hyp: Path | None,
     against: Path | None,
@@ -64,19 +66,27 @@ def collect_outputs(
     encoding: str | None = None,
     rerank: bool = True,
     memory: MemorySource = True,
+    reference_files: Sequence[Path] = (),
 ) -> Outputs:
-    bundle = None if hyp and test and not model else open_model(model)
+    """Several `models` are pooled."""
+    bundle, *pool = [None] if hyp and test and not models else map(open_model, models or [""])
     origins = [origin for origin in (hyp or bundle, against and _model_or_file(against)) if origin]
-    bundles = [item for item in (bundle, *origins) if isinstance(item, Bundle)]
+    bundles = [item for item in (bundle, *pool, *origins) if isinstance(item, Bundle)]
     direction = _direction(direction, bundles)
     script = bundle.config.data.script if bundle else "simplified"
     data = DataConfig(direction=direction, encoding=encoding, script=script)
+    more: list[list[str]] = []
     if bundle and not test:
         name, pairs = str(bundle.run_data("test.jsonl")), bundle.held_out("test")
         if not pairs:
             raise UserError(f"{bundle.folder} has no held-out test set beside it. Give one with --test.")
     else:
-        name, pairs = ", ".join(test), read_accepted_pairs(test, data)
+        name, read = ", ".join(test), read_accepted_pairs(test, data, is_test=True)
+        rows = [list(row) for _, row in groupby(read, key=lambda pair: (pair.file, pair.line, pair.source))]
+        pairs = [row[0] for row in rows]
+        more = [
+            [row[at].target if at < len(row) else "" for row in rows] for at in range(1, max(map(len, rows), default=0))
+        ]
         warn_if_misaligned(pairs, data.from_chinese)
     glossary = Glossary.load(glossary_file, data, encoding) if glossary_file else None
 
@@ -85,6 +95,7 @@ def collect_outputs(
         raise UserError(f"{name} has no pairs to score. Give a file with a source and a reference on each line.")
     # Read the files first, so that a wrong one is refused before a model translates the whole test set.
     lines = {path: _read_output(path, encoding, len(pairs), name) for path in origins if isinstance(path, Path)}
+    more += [_read_output(path, encoding, len(pairs), name) for path in reference_files]
     if blank := len(pairs) - len(kept):
         warn(f"{name}: {blank:,} lines have no reference, and are left out.")
 
@@ -93,15 +104,23 @@ def collect_outputs(
             return System(str(origin), [lines[origin][index] for index in kept], None)
         if found := open_memory(origin, memory, encoding):  # a held-out pair must not answer its own test
             found = found.without(pair for one in bundles for split in ("dev", "test") for pair in one.held_out(split))
-        translator = Translator(
-            origin if rerank else without_reranking(origin), open_engine(origin, engine), glossary, found
-        )
+        others = list(filter(None, pool)) if origin is bundle else []
+        translator = Translator.of([origin, *others], engine, glossary, rerank, found)
         results = translator.translate([pairs[index].source for index in kept], beam)
-        folder = origin.folder.parent if origin.folder.name == MODEL_SUBDIR else origin.folder
+        folders = (one.folder.parent if one.folder.name == MODEL_SUBDIR else one.folder for one in (origin, *others))
         matches = {kind: sum(result.kind == kind for result in results) for kind in ("exact", "near", "new")}
-        return System(str(folder), [result.text for result in results], origin, matches if found else None)
+        return System(
+            " + ".join(map(str, folders)), [result.text for result in results], origin, matches if found else None
+        )
 
-    return Outputs(name, data.from_chinese, [pairs[index] for index in kept], list(map(system, origins)), glossary)
+    return Outputs(
+        name,
+        data.from_chinese,
+        [pairs[index] for index in kept],
+        list(map(system, origins)),
+        glossary,
+        [[column[index] if column[index].strip() else None for index in kept] for column in more],
+    )
 
 
 def _model_or_file(path: Path) -> Bundle | Path:
@@ -177,7 +196,10 @@ def analyse(outputs: Outputs, metrics: Sequence[str]) -> Analysis:
     ranked_by = "chrf" if "chrf" in metrics else metrics[0]  # chrF is the steadiest on one sentence
 
     def score(system: System) -> Scored:
-        counts = {metric: SentenceStats(metric, system.texts, references, outputs.from_chinese) for metric in metrics}
+        counts = {
+            metric: SentenceStats(metric, system.texts, references, outputs.from_chinese, outputs.more_references)
+            for metric in metrics
+        }
         seen = seen_in_training(system.bundle, outputs.pairs) if system.bundle else None
         terms = term_accuracy(glossary, sources, system.texts, outputs.from_chinese) if glossary else None
         return Scored(system, counts, counts[ranked_by].sentence_scores(), seen, terms)

@@ -8,7 +8,7 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,9 +98,18 @@ def term_accuracy(
 class SentenceStats:
     """One metric's counts for each sentence. sacrebleu's API for them is private; test_scores.py guards it."""
 
-    def __init__(self, name: str, hypotheses: Sequence[str], references: Sequence[str], from_chinese: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        hypotheses: Sequence[str],
+        references: Sequence[str],
+        from_chinese: bool,
+        more: Sequence[Sequence[str | None]] = (),
+    ) -> None:
+        """Each of `more` is one more reference for each sentence, or None where it has none."""
         self._metric = make_metric(name, from_chinese)
-        self._rows = np.array(self._metric._extract_corpus_statistics(hypotheses, [references]), dtype=np.float64)
+        columns: list[Any] = [references, *more]
+        self._rows = np.array(self._metric._extract_corpus_statistics(hypotheses, columns), dtype=np.float64)
         self.sign = -1 if name == "ter" else 1  # TER counts errors
         self.signature = str(self._metric.get_signature())
         self.score = self._score(self._rows.sum(axis=0))

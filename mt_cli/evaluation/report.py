@@ -1,7 +1,8 @@
 """Formats an analysis as lines for a terminal, as JSON, or as an HTML page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
 
 from mt_cli.corpus.cleaning import on_one_line
@@ -41,6 +42,34 @@ def as_json(analysis: Analysis, worst: int) -> dict[str, Any]:
         result["against"] = _system(analysis, other)
         result["comparison"] = {metric: found._asdict() for metric, found in analysis.comparisons.items()}
     return result
+
+
+def spread(analyses: Sequence[Analysis]) -> dict[str, dict[str, float]]:
+    """Of several runs' scores, by metric. The standard deviation is that of a sample."""
+    scores = {
+        metric: [one.scored[0].counts[metric].score for one in analyses] for metric in analyses[0].scored[0].counts
+    }
+    return {
+        metric: {"mean": fmean(own), "std": stdev(own), "min": min(own), "max": max(own)}
+        for metric, own in scores.items()
+    }
+
+
+def runs_as_lines(analyses: Sequence[Analysis]) -> Iterator[str]:
+    for metric, found in spread(analyses).items():
+        summary = "{mean:.2f} ± {std:.2f}  (mean and standard deviation; {min:.2f} to {max:.2f})".format_map(found)
+        yield f"{LABELS[metric]} {summary}  {analyses[0].scored[0].counts[metric].signature}"
+    yield ""
+    for [scored] in (analysis.scored for analysis in analyses):
+        scores = "  ".join(f"{LABELS[metric]} {counts.score:.2f}" for metric, counts in scored.counts.items())
+        memory = f"  Memory: {scored.system.memory_summary()}" if scored.system.matches else ""
+        yield f"{scores}  {on_one_line(scored.system.name)}{memory}"
+
+
+def runs_as_json(analyses: Sequence[Analysis], worst: int) -> dict[str, Any]:
+    found = spread(analyses)
+    means = {metric: own["mean"] for metric, own in found.items()}
+    return means | {"spread": found, "runs": [as_json(analysis, worst) for analysis in analyses]}
 
 
 def write_analysis(path: Path, analysis: Analysis) -> None:

@@ -126,6 +126,13 @@ def printable(path: str | os.PathLike[str]) -> str:
     return os.fspath(path).encode(errors="replace").decode()
 
 
+def bare_name(location: str) -> str:
+    """A file's name without its folder or the rest of its URL, which may hold a user's name or a password."""
+    from urllib.parse import urlsplit
+
+    return Path(urlsplit(location).path if "://" in location else location).name
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:20]
 

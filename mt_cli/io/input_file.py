@@ -40,6 +40,7 @@ class InputFile:
     encoding: str | None = None
     member: str | None = None  # its name inside the zip at `path`
     is_glossary: bool = False  # then the Chinese side may be all Latin, as in GitHub,GitHub
+    references: str = ""  # "en" or "zh", if each column in that language is one more reference
 
     def __str__(self) -> str:
         return printable(self.path / (self.member or ""))
@@ -83,7 +84,7 @@ class InputFile:
             content += block
             if len(content) > MAX_UNSTREAMED_BYTES:
                 raise UserError(f"{self} is over {MAX_UNSTREAMED_BYTES // MEGABYTE} MB. Split it into several files.")
-        return FileInMemory(self.path, self.encoding, self.member, self.is_glossary, bytes(content))
+        return FileInMemory(self.path, self.encoding, self.member, self.is_glossary, self.references, bytes(content))
 
     def stored_path(self) -> Path:
         """Return the path for a library that seeks in the file, which it cannot do inside an archive."""

@@ -90,6 +90,10 @@ class Tokenizer:
                 ids += self.encode(words) if text[0] == " " or text[0].isalnum() else self._tokenise(words)
         return ids
 
+    def spelling(self, piece: str) -> list[int]:
+        """The ids that spell a piece which this vocabulary lacks."""
+        return self._tokenise(piece.replace(SPACE, " "))
+
     def _tokenise(self, text: str) -> list[int]:
         first, *rest = text.split(SPACE)  # SentencePiece would read it as a space
         ids = self._renumber(self._sp.encode(first))

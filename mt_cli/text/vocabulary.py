@@ -78,7 +78,7 @@ def learn_vocabulary(
     sources, targets = (list(map(Tokenizer.with_leading_space, side)) for side in sample)
     if config.shared:
         model, pieces = _learn_pieces(sources + targets, config.vocabulary_size)
-        used = _pieces_used(model, targets)
+        used = pieces_used(model, targets)
         target_pieces = [piece for piece in pieces if piece in used]
         source = Tokenizer(model, [*target_pieces, *(piece for piece in pieces if piece not in used)])
         target = Tokenizer(model, target_pieces)
@@ -143,7 +143,7 @@ def _learn_pieces(texts: Sequence[str], size: int) -> tuple[bytes, list[str]]:
     return model.getvalue(), [*sp.id_to_piece(list(range(len(sp)))), *RESERVED]
 
 
-def _pieces_used(model: bytes, texts: Iterable[str]) -> set[str]:
+def pieces_used(model: bytes, texts: Iterable[str]) -> set[str]:
     """The pieces that `texts` are tokenised into, and all smaller ones inside these."""
     sp = sentencepiece.SentencePieceProcessor(model_proto=model)
     used = sp.id_to_piece(list(set(chain.from_iterable(sp.encode(list(texts))))))

@@ -35,6 +35,7 @@ class TokenizedPairs:
         self._starts = (np.cumsum(self.lengths, dtype=np.int64) - self.lengths.ravel()).reshape(-1, 2)
         self.augmented, self._origins = augmented, np.array(origins, np.int64)
         self.target_tokens = int(self.lengths[:, 1].sum())
+        self.weights: NDArray[np.float64] | None = None  # how often an epoch has each pair, on average. None is once
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -82,9 +83,13 @@ def flattened(pairs: Iterable[PairIds]) -> tuple[Int32s, Int32s]:
 
 
 def epoch_batches(pairs: TokenizedPairs, batch_tokens: int, seed: int, epoch: int) -> list[Ints]:
-    """Every pair once, in batches of about `batch_tokens` target tokens."""
+    """Every pair once, or as often as its weight says, in batches of about `batch_tokens` target tokens."""
     rng = np.random.default_rng([seed, epoch])
     order = rng.permutation(len(pairs))
+    if pairs.weights is not None:
+        times = (pairs.weights + rng.random(len(pairs))).astype(np.int64)
+        times[order[0]] += not times.any()
+        order = rng.permutation(np.repeat(np.arange(len(pairs)), times))
     lengths = pairs.lengths[order]
     classes = np.searchsorted(LENGTH_CLASSES, lengths.max(axis=1))
     by_class = np.argsort(classes, kind="stable")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mt_cli.bundle import Bundle, checksum
 from mt_cli.bundle.weights import load_model, new_model
@@ -25,16 +26,18 @@ from mt_cli.model.transformer import Transformer
 from mt_cli.text.profile import learn_profile
 from mt_cli.text.tokenizer import BYTES, UNKNOWN, MarianTokenizer, Tokenizer
 from mt_cli.text.vocabulary import Vocabulary, read_blocks, survey
-from mt_cli.training.data import CachedCorpus, TrainingData
+from mt_cli.training.data import SAMPLE_FILE, CachedCorpus, Extra, TrainingData
 from mt_cli.training.distributed import DistContext
 from mt_cli.training.loop import Loop
 from mt_cli.training.run import Progress
+from mt_cli.training.sizing import MAX_EPOCHS
 from mt_cli.training.step import Validator
 from mt_cli.training.tying import LexiconTying
 from mt_cli.translate.loading import open_model
 
 LR_SCALE = 0.3  # of the peak learning rates that the model was first trained with
-EPOCHS = 10
+EPOCHS = 10  # unless the user gave a budget
+REHEARSAL, ANCHOR = 0.5, 0.01
 MAX_BATCH_TOKENS = 2048
 FINETUNE_DEFAULTS: Settings = {
     "model.dropout": 0.1,
@@ -60,6 +63,9 @@ class Initializer(ABC):
     def settings(self, chosen: Settings) -> Settings:
         return chosen
 
+    def extras(self, config: Config) -> list[Extra]:
+        return []
+
     @abstractmethod
     def vocabulary(self, corpus: CachedCorpus, config: Config) -> Vocabulary: ...
 
@@ -69,7 +75,9 @@ class Initializer(ABC):
     @abstractmethod
     def model(self, bundle: Bundle, device: torch.device, tying: LexiconTying | None) -> Transformer: ...
 
-    def before_training(self, loop: Loop, bundle: Bundle, data: TrainingData, dist: DistContext) -> None:
+    def before_training(
+        self, loop: Loop, bundle: Bundle, data: TrainingData, dist: DistContext, device: torch.device
+    ) -> None:
         return None
 
     def after_training(self, bundle: Bundle, progress: Progress) -> Bundle:
@@ -101,7 +109,7 @@ class Pretrained(Initializer):
         self._old_bleu = 0.0
 
     def settings(self, chosen: Settings) -> Settings:
-        """The user's settings, over those that come with the model. Its shape and tokenizers cannot change."""
+        """The user's settings, over those that come with the model. Its shape cannot change."""
         own = flatten(self.bundle.config)
         kept = ("model.", "tokenizer.", "decoding.", "data.direction", "data.script", "train.optimizer")
         settings = {key: own[key] for key in own if key.startswith(kept) and key != "model.dropout"}
@@ -109,10 +117,24 @@ class Pretrained(Initializer):
             fixed = key.startswith(("model.", "tokenizer.", "data.direction")) and key not in _CHANGEABLE
             if fixed and not _same(key, chosen[key], settings):
                 raise UserError(f"{self.name} has {key} {own[key]}, which fine-tuning cannot change. Leave it out.")
-        return settings | chosen
+        vocabulary, has_sample = self.bundle.vocabulary, self.bundle.run_data(SAMPLE_FILE)
+        can_grow = vocabulary.speller is vocabulary.target and not isinstance(vocabulary.source, MarianTokenizer)
+        settings = (
+            settings | {"train.grow_vocabulary": can_grow, "train.rehearsal": REHEARSAL if has_sample else 0.0} | chosen
+        )
+        train = build_config(settings).train
+        if train.grow_vocabulary and not can_grow:
+            raise UserError(f"{self.name} has no shared vocabulary of mt's to grow. Leave train.grow_vocabulary out.")
+        if train.rehearsal and not has_sample:
+            raise UserError(f"{self.name} has no sample of its pairs to rehearse. Leave train.rehearsal out.")
+        return {"train.anchor": 0.0 if train.rehearsal else ANCHOR} | settings
+
+    def extras(self, config: Config) -> list[Extra]:
+        sample = self.bundle.run_data(SAMPLE_FILE)
+        return [Extra(sample, config.train.rehearsal, is_new=False)] if sample and config.train.rehearsal else []
 
     def vocabulary(self, corpus: CachedCorpus, config: Config) -> Vocabulary:
-        """The same pieces, and the words and the lexicon of both corpora."""
+        """The pieces, the words and the lexicon of both corpora."""
         vocabulary = self.bundle.vocabulary
         source = vocabulary.source
         if isinstance(source, MarianTokenizer) and not config.data.from_chinese and config.data.script != "keep":
@@ -120,6 +142,10 @@ class Pretrained(Initializer):
             form = source.form._replace(language=language_token(source.ids, codes) or source.form.language)
             vocabulary = replace(vocabulary, source=MarianTokenizer(source.model, source.pieces, form))
         words, sample = survey(corpus.train_file)
+        if config.train.grow_vocabulary:
+            from mt_cli.text.growth import grown
+
+            vocabulary = grown(vocabulary, *sample)
         english, chinese = sample[::-1] if config.data.from_chinese else sample
         # If the old words are not known, as for a Marian model, no word can be called new.
         words = vocabulary.words and vocabulary.words.joined(words)
@@ -133,14 +159,26 @@ class Pretrained(Initializer):
             "train.learning_rate": float(f"{share * first.learning_rate:.3g}"),
             "train.muon_learning_rate": float(f"{share * first.muon_learning_rate:.3g}"),
             "train.batch_tokens": min(sized.get("train.batch_tokens", config.train.batch_tokens), MAX_BATCH_TOKENS),
-            "train.epochs": None if config.train.steps else EPOCHS,
+            "train.epochs": None if config.train.steps else MAX_EPOCHS if config.train.time else EPOCHS,
         }
         return sized | FINETUNE_DEFAULTS | tuned
 
     def model(self, bundle: Bundle, device: torch.device, tying: LexiconTying | None) -> Transformer:
+        """A new piece's embedding starts from those of the pieces that spelled it."""
+        old, new = self.bundle.vocabulary.source, bundle.vocabulary.source
+        if bundle.config.train.grow_vocabulary:
+            model, weights = new_model(bundle), load_model(self.bundle).state_dict()
+            spellings = [[old.ids[piece]] if piece in old.ids else old.spelling(piece) for piece in new.pieces]
+            for name, table in model.state_dict().items():
+                if name in ("source_embedding", "own_output_weight", "output_bias"):
+                    weights[name] = _rows(weights[name], spellings[: len(table)])
+            model.load_state_dict(weights)
+            return model.to(device)
         return load_model(replace(bundle, folder=self.bundle.folder)).to(device)
 
-    def before_training(self, loop: Loop, bundle: Bundle, data: TrainingData, dist: DistContext) -> None:
+    def before_training(
+        self, loop: Loop, bundle: Bundle, data: TrainingData, dist: DistContext, device: torch.device
+    ) -> None:
         if dist.is_main:
             note(f"Starting from {self.name}.")
             self._inherit_training_keys(bundle)
@@ -154,19 +192,20 @@ class Pretrained(Initializer):
             self._score_old_dev(bundle)
             loop.reserved_seconds = loop.seconds - began  # it is scored again at the end
         if not loop.progress.validations:
-            loop.validate_start(Validator(self._with_old_words(bundle), data.dev))
+            loop.validate_start(Validator(self._as_it_was(bundle), data.dev), load_model(self.bundle).to(device))
 
     def after_training(self, bundle: Bundle, progress: Progress) -> Bundle:
         if not progress.best_step:  # the starting weights were kept, so it has not learned the new words
-            bundle = self._with_old_words(bundle)
-            bundle.save(bundle.weights.read_bytes())
+            bundle = self._as_it_was(bundle)
+            bundle.save(self.bundle.weights.read_bytes())
         elif self._old_dev:
             progress.old_dev_bleu = self._old_bleu, _bleu(bundle, self._old_dev)
         return bundle
 
-    def _with_old_words(self, tuned: Bundle) -> Bundle:
+    def _as_it_was(self, tuned: Bundle) -> Bundle:
         old = self.bundle.vocabulary
-        return replace(tuned, vocabulary=replace(tuned.vocabulary, words=old.words, profile=old.profile))
+        pieces = old if tuned.config.train.grow_vocabulary else tuned.vocabulary  # which may name another language
+        return replace(tuned, vocabulary=replace(pieces, words=old.words, profile=old.profile))
 
     def _inherit_training_keys(self, tuned: Bundle) -> None:
         """So that `mt eval` also knows the test pairs that the starting model was trained on."""
@@ -181,6 +220,15 @@ class Pretrained(Initializer):
             self._old_dev = unseen[:: 1 + len(unseen) // (OLD_DEV_PAIRS + 1)]
         if self._old_dev:
             self._old_bleu = _bleu(self.bundle, self._old_dev)
+
+
+def _rows(table: Tensor, spellings: list[list[int]]) -> Tensor:
+    """For each spelling, the mean of its rows. An id past the table's end is of a piece that only sources had."""
+    rows = [
+        table[known].mean(0) if (known := [one for one in ids if one < len(table)]) else table.mean(0)
+        for ids in spellings
+    ]
+    return torch.stack(rows)
 
 
 def _bleu(bundle: Bundle, pairs: Sequence[Pair]) -> float:

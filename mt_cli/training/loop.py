@@ -14,6 +14,7 @@ from mt_cli.bundle import MANIFEST, Bundle
 from mt_cli.bundle.weights import save_model
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, progress_bar, warn
+from mt_cli.model.transformer import Transformer
 from mt_cli.training.batches import BatchLoader
 from mt_cli.training.distributed import DistContext
 from mt_cli.training.optim import advance, rate_factor
@@ -71,9 +72,9 @@ class Loop:
     def stopped_early(self) -> bool:
         return self.progress.validations_without_gain >= self._config.patience
 
-    def validate_start(self, validator: Validator) -> None:
-        """The weights as they stand become the best so far, so a step is kept only if it beats them."""
-        self.progress = self._dist.run_on_main(lambda: self._validate(validator))
+    def validate_start(self, validator: Validator, model: Transformer) -> None:
+        """The starting model's score becomes the best so far, so a step is kept only if it beats that."""
+        self.progress = self._dist.run_on_main(lambda: self._validate(validator, model))
         self.progress.start_bleu = self.progress.best_bleu
         self._logged_at = self.seconds
 
@@ -174,9 +175,9 @@ class Loop:
         self._bar.set_postfix_str(f"step {progress.step}, loss {loss:.2f}, {speed:,.0f} tokens/s", refresh=False)
         self._bar.update(progress.fraction - self._bar.n)
 
-    def _validate(self, validator: Validator) -> Progress:
+    def _validate(self, validator: Validator, model: Transformer | None = None) -> Progress:
         progress, began = self.progress, self.seconds
-        loss, bleu, translations = validator(self._train_step.model, self._train_step.workers)
+        loss, bleu, translations = validator(model or self._train_step.model, self._train_step.workers)
         if not math.isfinite(loss):
             raise self._diverged()
         is_best = (bleu, -loss) > (progress.best_bleu, -progress.best_loss)

@@ -83,6 +83,7 @@ class Optimizer:
             stack = (len(list(same)), *shape)
             self._stacks.append((slice(start, start := start + math.prod(stack)), stack))
 
+        self._start = self.weights.clone() if config.anchor else None
         self._momentum = torch.zeros_like(self.weights)
         self._square = torch.zeros_like(self.weights[self._muon_size :])
         self._updates = self.weights.new_zeros(())
@@ -121,6 +122,8 @@ class Optimizer:
                 adam()
             case unknown:
                 assert_never(unknown)
+        if self._start is not None:  # weight decay, towards the starting model
+            self.weights.lerp_(self._start, rate * config.anchor)
 
     def _muon(self, rate: Tensor, clip: Tensor, is_finite: Tensor, part: slice, stack: tuple[int, ...]) -> None:
         gradient, momentum = self.gradient[part].mul_(clip).nan_to_num_(0), self._momentum[part]

@@ -15,12 +15,24 @@ from filelock import FileLock, Timeout
 from torch import Tensor
 
 from mt_cli import bundle
-from mt_cli.bundle import DATA_SUBDIR, MANIFEST, MEMORY_FILES, MODEL_FILES, MODEL_SUBDIR, RUN_RECORD, Bundle, damaged
+from mt_cli.bundle import (
+    DATA_SUBDIR,
+    MANIFEST,
+    MEMORY_FILES,
+    MODEL_FILES,
+    MODEL_SUBDIR,
+    RUN_RECORD,
+    Bundle,
+    Provenance,
+    damaged,
+)
 from mt_cli.config import Config
-from mt_cli.config.loading import PATH_KEYS, Settings, as_yaml, build_config, flatten
+from mt_cli.config.loading import BUDGET_KEYS, PATH_KEYS, Settings, as_yaml, build_config, flatten
 from mt_cli.corpus.records import AUDIT_FILE, DROPPED_FILE, TRAINING_KEYS_FILE
 from mt_cli.errors import UserError
 from mt_cli.io import files
+from mt_cli.io.console import shell_quoted
+from mt_cli.training.data import SAMPLE_FILE
 
 if TYPE_CHECKING:
     from torch.utils.tensorboard import SummaryWriter
@@ -31,7 +43,17 @@ REPORT, TENSORBOARD = "report.html", "tensorboard"
 REPLACEMENT = ".replacement"  # where --overwrite trains, so that the old model stays in use until then
 RUN_VERSION = 3
 
-DATA_FILES = ("dev.jsonl", "test.jsonl", TRAINING_KEYS_FILE, DROPPED_FILE, AUDIT_FILE, MEMORY_FILES)
+BACK_TRANSLATED = "back-translated.tsv"
+DATA_FILES = (
+    SAMPLE_FILE,
+    BACK_TRANSLATED,
+    "dev.jsonl",
+    "test.jsonl",
+    TRAINING_KEYS_FILE,
+    DROPPED_FILE,
+    AUDIT_FILE,
+    MEMORY_FILES,
+)
 # All that mt writes in a run's folder, in the order of removal: a checkpoint must never meet another run's record.
 RUN_FILES = (
     *(CHECKPOINT, METRICS, REPORT, CONFIG, f"{TENSORBOARD}/events.out.tfevents.*"),
@@ -40,6 +62,8 @@ RUN_FILES = (
     RUN_RECORD,
 )
 _NEW_IN_FORMAT_2 = ("train.augment", "train.lexicon_tying", "decoding.rerank")
+_NEW_IN_FORMAT_3 = ("train.grow_vocabulary", "train.rehearsal", "train.anchor")
+_OTHER_DATA = "the data differ"
 _BATCH_KEYS = ("train.batch_tokens", "train.accumulate")
 
 
@@ -70,20 +94,30 @@ class RunRecord(msgspec.Struct):
     finished: Progress | None = None
     version: int = RUN_VERSION
     start_checksum: int | None = None  # of the weights that a fine-tuned run starts from
+    provenance: Provenance | None = None  # formats 1 and 2 have none
 
     @classmethod
-    def new(cls, settings: Settings, sized: Settings, data_fingerprint: str, start_checksum: int | None) -> "RunRecord":
+    def new(
+        cls,
+        settings: Settings,
+        sized: Settings,
+        data_fingerprint: str,
+        start_checksum: int | None,
+        provenance: Provenance,
+    ) -> "RunRecord":
         stored = settings | {key: list(map(files.printable, settings[key])) for key in PATH_KEYS if key in settings}
         if start := settings.get("train.start_from"):
             stored["train.start_from"] = files.printable(start)
         config = build_config(sized | stored)
-        return cls(config, flatten(Config()) | sized, data_fingerprint, start_checksum=start_checksum)
+        return cls(
+            config, flatten(Config()) | sized, data_fingerprint, start_checksum=start_checksum, provenance=provenance
+        )
 
     def differences(self, settings: Settings, data_fingerprint: str, start_checksum: int | None) -> list[str]:
         """What a new command asks for that this run does not have."""
         saved, asked = flatten(self.with_smaller_batches(settings).config), self._asked(settings)
         ignored = (*PATH_KEYS, "name", "note", "train.start_from", "train.device", "train.compile", "train.tensorboard")
-        newer = _NEW_IN_FORMAT_2 if self.version == 1 else ()  # a shipped config may set these now
+        newer = _NEW_IN_FORMAT_2 * (self.version < 2) + _NEW_IN_FORMAT_3 * (self.version < 3)  # these may be set now
         changed = [
             f"{key} was {saved[key]}, now {asked[key]}"
             for key in saved
@@ -91,7 +125,19 @@ class RunRecord(msgspec.Struct):
         ]
         if start_checksum != self.start_checksum:
             changed.insert(0, "the starting model differs")
-        return changed if data_fingerprint == self.data_fingerprint else ["the data differ", *changed]
+        return changed if data_fingerprint == self.data_fingerprint else [_OTHER_DATA, *changed]
+
+    def budget_ratio(self, settings: Settings) -> float:
+        """How many times its own budget a new command asks for."""
+        own, asked = flatten(self.config), self._asked(settings)
+        return max((float(asked[key]) / own[key] for key in BUDGET_KEYS if own[key] and asked[key]), default=0.0)
+
+    def lengthened(self, settings: Settings, sized: Settings) -> "RunRecord":
+        """Unfinished again, with the budget of `settings`, and with `sized` for what the user left open."""
+        changes = {key: value for key, value in sized.items() if key not in settings}
+        budget = {key: self._asked(settings)[key] for key in BUDGET_KEYS}
+        config = build_config(flatten(self.config) | changes | budget)
+        return msgspec.structs.replace(self, config=config, defaults=self.defaults | changes, finished=None)
 
     def with_smaller_batches(self, settings: Settings) -> "RunRecord":
         """A run that ran out of memory may go on with smaller batches and more of them in a step."""
@@ -128,7 +174,10 @@ class Run:
 
     def vocabulary_files(self) -> dict[str, bytes] | None:
         """A run resumes with its own vocabulary, since after an upgrade the same corpus may give another."""
-        return Bundle.load(self.folder).vocabulary.files() if (self.folder / CHECKPOINT).exists() else None
+        is_begun = (self.folder / CHECKPOINT).exists() or (
+            self.has_model and not bundle.is_unfinished(self.model_folder)
+        )
+        return Bundle.load(self.folder).vocabulary.files() if is_begun else None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -170,6 +219,18 @@ class Run:
         files.remove_files(self.folder, [name for name in RUN_FILES if name != RUN_RECORD])
         self.write_record(record)
         return record
+
+    def go_on(self, record: RunRecord, progress: Progress) -> "Run":
+        """Begin a replacement that resumes from this finished run's model, which is its best so far."""
+        longer = Run(self.home, is_replacement=True)
+        files.remove_files(longer.folder, RUN_FILES)
+        old = Bundle.load(self.folder)
+        Bundle(longer.model_folder, record.config, old.vocabulary).save(old.weights.read_bytes())
+        for path in filter(Path.is_file, (self.metrics, *map(self.data_folder.joinpath, DATA_FILES))):
+            files.write_bytes(longer.folder / path.relative_to(self.folder), path.read_bytes())
+        longer.save_checkpoint(progress, {})
+        longer.write_record(record)
+        return longer
 
     def finish(self, record: RunRecord) -> None:
         """`record` has the final progress. A replacement now takes the old run's place."""
@@ -219,12 +280,17 @@ def find_run(
     """The run to write, and its record if it has begun already."""
     if overwrite:
         return Run(home, is_replacement=Run(home).has_model), None
-    refusals = []
+    refusals, has_new_data = [], False
     for run in (Run(home, is_replacement=True), Run(home)):
+        if run.is_replacement and not (run.folder / RUN_RECORD).exists():  # it was stopped before it had begun
+            continue
         if not (record := run.read_record()):
             continue
-        if differences := record.differences(settings, data_fingerprint, start_checksum):
+        differences = record.differences(settings, data_fingerprint, start_checksum)
+        is_longer = record.finished and not run.is_replacement and record.budget_ratio(settings) > 1
+        if differences and not (is_longer and all(one.startswith(BUDGET_KEYS) for one in differences)):
             refusals.append("; ".join(differences[:3]))
+            has_new_data = has_new_data or (bool(record.finished) and differences[0] == _OTHER_DATA)
             continue
         if record.finished and run.is_replacement:  # it was killed just before it took the old run's place
             run.finish(record)
@@ -235,6 +301,8 @@ def find_run(
         raise UserError(
             f"{home} holds a run with other settings ({refusals[0]}). "
             "Use another --out, or add --overwrite to replace it."
+            + f" To go on from its model with the new data, add --from {shell_quoted(home)} and another --out."
+            * has_new_data
         )
     return Run(home), None
 

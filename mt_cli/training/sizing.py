@@ -2,7 +2,6 @@
 
 import math
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -89,15 +88,15 @@ def _flops_a_token(model: ModelConfig, outputs: int) -> int:
     return 6 * width * (layers + outputs)
 
 
-def draft_config(settings: Settings, corpus: Path | None = None) -> Config:
-    """The user's settings, checked, before the rest is sized. With the clean `corpus`, it has a vocabulary size."""
+def draft_config(settings: Settings, corpus_bytes: int = 0) -> Config:
+    """The user's settings, checked, before the rest is sized. With `corpus_bytes`, it has a vocabulary size."""
     # The width must be a multiple of the heads, so whichever of the two is left open must not fail that check.
     if "model.width" in settings:
         settings = {"model.heads": 1} | settings
     elif (heads := str(settings.get("model.heads", ""))).isdecimal() and int(heads):
         settings = {"model.width": 2 * int(heads)} | settings
-    if corpus:
-        settings = {"tokenizer.vocabulary_size": vocabulary_size(corpus.stat().st_size)} | settings
+    if corpus_bytes:
+        settings = {"tokenizer.vocabulary_size": vocabulary_size(corpus_bytes)} | settings
     return build_config(settings)
 
 
@@ -111,7 +110,7 @@ def size_run(config: Config, settings: Settings, data: TrainingData, speed: Spee
     sized = size_model(config, settings, data.pairs.target_tokens, len(data.dev) / len(data.pairs), speed)
     if not config.train.time and not config.train.steps:  # a download must not eat a budget that nobody asked for
         sized["train.time"] += round(time.perf_counter() - started)
-    return sized | {"tokenizer.vocabulary_size": vocabulary_size(data.corpus.train_file.stat().st_size)}
+    return sized | {"tokenizer.vocabulary_size": vocabulary_size(data.corpus.size)}
 
 
 def size_model(
@@ -165,14 +164,11 @@ def size_model(
     model = next((model for model, needed in reversed(shapes) if can_train(model, needed)), shapes[0][0])
     seen = tokens_seen(model, seconds)
 
-    repetition = math.log(max(1.0, seen / target_tokens / 4))  # the more often a pair is seen, the more noise it needs
     haste = float(np.clip((1.2e7 / seen) ** 0.2, 1, 1.7))  # a short run learns more at higher rates
     is_long = speed and speed.device == "cuda" and seen / tokens_a_second(model, batch_tokens(model, seen)) >= 1200
     shape = ("width", "heads", "feed_forward", "encoder_layers", "decoder_layers")
     sized = {f"model.{key}": getattr(model, key) for key in shape} | {
-        "model.dropout": round(min(0.3, 0.09 * repetition), 2),
-        "train.subword_dropout": round(min(0.1, 0.05 * repetition), 2) if train.augment else 0.0,
-        "train.weight_decay": round(min(0.3, 0.1 + 0.1 * repetition), 2),
+        **regularisation(seen / target_tokens, train.augment),
         "train.learning_rate": round(5e-3 * haste, 4) if train.optimizer == "muon" else train.learning_rate,
         "train.muon_learning_rate": round(8e-3 * haste * (128 / model.width) ** 0.5, 4),
         "train.warmup_steps": round(30 / haste**2) if train.optimizer == "muon" else train.warmup_steps,
@@ -185,6 +181,16 @@ def size_model(
         "train.time": float(seconds),
         "train.epochs": float(MAX_EPOCHS),
         "train.batch_tokens": batch_tokens(model, seen),
+    }
+
+
+def regularisation(epochs: float, augment: bool) -> Settings:
+    """The more often a pair is seen, the more noise it needs."""
+    repetition = math.log(max(1.0, epochs / 4))
+    return {
+        "model.dropout": round(min(0.3, 0.09 * repetition), 2),
+        "train.subword_dropout": round(min(0.1, 0.05 * repetition), 2) if augment else 0.0,
+        "train.weight_decay": round(min(0.3, 0.1 + 0.1 * repetition), 2),
     }
 
 

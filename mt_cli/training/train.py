@@ -3,85 +3,159 @@
 `scripts/minimal_train.py` is a one-page training loop for the same model class, with no speed tricks.
 """
 
+import platform
+import re
+import shlex
+import shutil
 import time
+from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import torch
 
-from mt_cli.bundle import RUNS, Bundle
+from mt_cli.bundle import RUNS, Bundle, Provenance
 from mt_cli.bundle.weights import load_model
+from mt_cli.config import Config
 from mt_cli.config.loading import Settings
 from mt_cli.errors import UserError
 from mt_cli.evaluation.metrics import greedy_bleu
 from mt_cli.export import export_or_warn
 from mt_cli.hardware import choose_device, choose_precision, release_freed_memory
 from mt_cli.io.console import note, warn
+from mt_cli.io.files import bare_name, digest, printable, write_bytes
 from mt_cli.text.vocabulary import Vocabulary
-from mt_cli.training import report, sizing
+from mt_cli.training import mono, report, sizing
 from mt_cli.training.batches import BatchLoader
-from mt_cli.training.data import TrainingData, fingerprint, prepared_corpus
+from mt_cli.training.data import Extra, TrainingData, file_hashes, fingerprint, prepared_corpus
 from mt_cli.training.distributed import DistContext, init_distributed
 from mt_cli.training.finetune import FromScratch, Initializer, Pretrained
 from mt_cli.training.loop import Loop
 from mt_cli.training.memory import calibrate
-from mt_cli.training.run import Run, RunRecord, find_run, require_tensorboard
+from mt_cli.training.run import BACK_TRANSLATED, Progress, Run, RunRecord, find_run, require_tensorboard
 from mt_cli.training.step import TrainStep, Validator
 from mt_cli.training.tying import LexiconTying
 from mt_cli.training.workers import Workers, start_workers
 
 
-def train(settings: Settings, out: Path | None, overwrite: bool, start_time: float | None = None) -> int:
-    """Start a run, or resume it. `start_time` is when the command began. Returns the exit status."""
+class Outcome(NamedTuple):
+    status: int  # the command's exit status
+    folder: Path
+    progress: Progress | None  # of a run that has finished
+
+
+def train(
+    settings: Settings, out: Path | None, overwrite: bool, start_time: float | None = None, command: Sequence[str] = ()
+) -> Outcome:
+    """Start a run, resume it, or train it longer. `start_time` is when `command` began."""
     start_time = start_time or time.perf_counter()
     draft = sizing.draft_config(settings)
     if not (corpora := draft.data.train + draft.data.memory):
         raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
     run_dir = out or RUNS / (draft.name or Path(corpora[0]).name.partition(".")[0] or "run")
     initializer = Pretrained(draft.train.start_from, run_dir) if draft.train.start_from else FromScratch()
-    settings = initializer.settings(settings)
-    draft = sizing.draft_config(settings)
+    sizing.draft_config(initializer.settings(settings))  # refuse bad settings before the folder is made
     if draft.train.tensorboard:
         require_tensorboard(run_dir)
+    with init_distributed(draft.train.device) as dist, Run(run_dir).locked() if dist.is_main else nullcontext():
+        outcome = _train(settings, run_dir, overwrite, start_time, command, dist, initializer)
+    if outcome.progress and dist.is_main:
+        report.print_summary(run_dir, outcome.progress)
+    return outcome
 
-    with init_distributed(draft.train.device) as dist:
-        device = choose_device(draft.train.device, distributed=dist.world_size > 1)
-        dtype = choose_precision(draft.train.precision, device)
-        data_id = fingerprint(draft.data)
-        with Run(run_dir).locked() if dist.is_main else nullcontext():
-            run, record = dist.run_on_main(
-                lambda: find_run(run_dir, overwrite, settings, data_id, initializer.checksum)
-            )
-            if record and record.finished:
-                if dist.is_main:
-                    Bundle.load(run_dir)  # refuses a damaged model
-                    note(f"{run_dir} is already finished. To train it again, add --overwrite.")
-                    report.print_summary(run_dir, record.finished)
-                return 0
 
-            # 1. Prepare the data: clean, split, learn the vocabulary and tokenise. Each stage is cached.
-            preparing_began = time.perf_counter()
-            corpus = prepared_corpus(draft.data, data_id, draft.model.max_length, run.data_folder if record else None)
-            config = record.config if record else sizing.draft_config(settings, corpus.train_file)
-            saved = dist.run_on_main(run.vocabulary_files) if record else None
-            vocabulary = Vocabulary.from_files(saved) if saved else initializer.vocabulary(corpus, config)
-            data = corpus.tokenized(vocabulary, config)
+def _train(
+    chosen: Settings,
+    run_dir: Path,
+    overwrite: bool,
+    start_time: float,
+    command: Sequence[str],
+    dist: DistContext,
+    initializer: Initializer,
+) -> Outcome:
+    settings = initializer.settings(chosen)
+    draft = sizing.draft_config(settings)
+    device = choose_device(draft.train.device, distributed=dist.world_size > 1)
+    dtype = choose_precision(draft.train.precision, device)
+    data_id = fingerprint(draft.data, hashes := file_hashes(draft.data))
+    run, record = dist.run_on_main(lambda: find_run(run_dir, overwrite, settings, data_id, initializer.checksum))
+    if record and record.finished and record.budget_ratio(settings) <= 1:
+        if dist.is_main:
+            Bundle.load(run_dir)  # refuses a damaged model
+            note(f"{run_dir} is already finished. A larger budget trains it longer, and --overwrite trains it again.")
+        return Outcome(0, run_dir, record.finished)
 
-            # 2. Resolve the config, once: a resumed run has its own, and a new one is sized to the data.
-            if record:
-                start_time += (
-                    time.perf_counter() - preparing_began
-                )  # on resume, preparing does not count against --time
-            else:
-                is_timed = not config.train.steps or device.type == "cuda"
-                speed = sizing.measure_speed(config.train, device, dtype, dist.world_size) if is_timed else None
-                sized = initializer.defaults(sizing.size_run(config, settings, data, speed, start_time), config)
-                new = RunRecord.new(settings, sized, data_id, initializer.checksum)
-                record = dist.run_on_main(lambda: run.begin(new))
-            run.use_tensorboard = draft.train.tensorboard
-            with start_workers(record.config.train, device, dist.world_size) as workers:
-                return _fit(run, record, data, initializer, dist, workers, device, dtype, start_time)
+    # 1. Prepare the data: clean, split, mix in other pairs, learn the vocabulary and tokenise. Each stage is cached.
+    preparing_began = time.perf_counter()
+    corpus = prepared_corpus(draft.data, data_id, draft.model.max_length, run.data_folder if record else None)
+    work, synthetic = run_dir / mono.WORK_FOLDER, run.data_folder / BACK_TRANSLATED
+    if draft.data.mono and not (record and synthetic.exists()):
+        stage, began = work / digest(data_id, ascii(sorted(chosen.items()))), time.perf_counter()
+
+        def train_reverse(own: Settings, folder: Path) -> int:
+            folder.mkdir(exist_ok=True)
+            return _train(own, folder, False, time.perf_counter(), command, dist, FromScratch()).status
+
+        status, seconds = mono.back_translate(stage, chosen, corpus, draft.train, dist, train_reverse)
+        if status:
+            return Outcome(status, run_dir, None)
+        synthetic, start_time = stage / BACK_TRANSLATED, start_time - max(0, seconds - (time.perf_counter() - began))
+    if draft.data.mono:
+        corpus.mix_in(Extra(synthetic, mono.MAX_SHARE, is_new=True))
+    config = record.config if record else sizing.draft_config(settings, corpus.size)
+    for extra in initializer.extras(config):
+        corpus.mix_in(extra)
+    saved = dist.run_on_main(run.vocabulary_files) if record else None
+    vocabulary = Vocabulary.from_files(saved) if saved else initializer.vocabulary(corpus, config)
+    data = corpus.tokenized(vocabulary, config)
+
+    # 2. Resolve the config, once: a resumed run has its own, and a new one is sized to the data.
+    if record and record.finished:
+        run, record = dist.run_on_main(partial(_train_longer, run, record, record.finished, settings, data))
+    elif record:  # preparing the data again does not count against --time
+        start_time += time.perf_counter() - preparing_began
+    else:
+        is_timed = not config.train.steps or device.type == "cuda"
+        speed = sizing.measure_speed(config.train, device, dtype, dist.world_size) if is_timed else None
+        sized = initializer.defaults(sizing.size_run(config, settings, data, speed, start_time), config)
+        new = RunRecord.new(settings, sized, data_id, initializer.checksum, _provenance(command, config, hashes))
+        record = dist.run_on_main(lambda: run.begin(new))
+    if dist.is_main and synthetic.is_relative_to(work):
+        write_bytes(run.data_folder / BACK_TRANSLATED, synthetic.read_bytes())
+        shutil.rmtree(work)
+    run.use_tensorboard = draft.train.tensorboard
+    with start_workers(record.config.train, device, dist.world_size) as workers:
+        return _fit(run, record, data, initializer, dist, workers, device, dtype, start_time)
+
+
+def _train_longer(
+    run: Run, record: RunRecord, done: Progress, settings: Settings, data: TrainingData
+) -> tuple[Run, RunRecord]:
+    """The learning rate rejoins the schedule of the larger budget, at the share of it that is spent."""
+    train, ratio = record.config.train, record.budget_ratio(settings)
+    sized: Settings = {} if train.steps else {"train.epochs": float(sizing.MAX_EPOCHS)}
+    if not train.start_from:
+        sized |= sizing.regularisation(ratio * done.target_tokens / data.pairs.target_tokens, train.augment)
+    record = record.lengthened(settings, sized)
+    note(f"Training {run.home} longer, from its dev BLEU of {done.best_bleu:.2f}. The better model is kept.")
+    spent = (
+        done.step / steps if (steps := record.config.train.steps) else done.seconds / (record.config.train.time or 1)
+    )
+    progress = msgspec.structs.replace(done, fraction=min(spent, 0.99), validations_without_gain=0)
+    return run.go_on(record, progress), record
+
+
+def _provenance(command: Sequence[str], config: Config, hashes: list[list[tuple[Path, str]]]) -> Provenance:
+    def without_folders(word: str) -> str:
+        return re.sub(r"\w+://\S+|[^=\[,]*[/\\][^\],]*", lambda path: bare_name(path[0]) or ".", printable(word))
+
+    versions = {"mt": version("mt-cli"), "torch": str(torch.__version__), "Python": platform.python_version()}
+    files = [(printable(path.name), content) for kind in hashes for path, content in kind]
+    return Provenance(versions, shlex.join(map(without_folders, command)) or "mt_cli.train()", config.train.seed, files)
 
 
 def _fit(
@@ -94,17 +168,20 @@ def _fit(
     device: torch.device,
     dtype: torch.dtype,
     start_time: float,
-) -> int:
+) -> Outcome:
     # 3. Build the model, its optimiser and its batches, and restore them from the checkpoint if there is one.
     config = record.config
     bundle = Bundle(run.model_folder, config, data.vocabulary)
     torch.manual_seed(config.train.seed)
     is_tied = config.train.lexicon_tying and config.tokenizer.shared
     tying = LexiconTying(data.vocabulary, data.pairs, device) if is_tied else None
-    model = initializer.model(bundle, device, tying)
+    progress, checkpoint_tensors = dist.run_on_main(run.load_checkpoint)
+    if checkpoint_tensors == {}:  # a finished run goes on, and has only its model left
+        model = dist.run_on_main(lambda: load_model(bundle)).to(device)
+    else:
+        model = initializer.model(bundle, device, tying)
     train_step = TrainStep(model, config.train, dtype, dist, data.vocabulary.target.start, tying, workers)
     loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type == "mps")
-    progress, checkpoint_tensors = dist.run_on_main(run.load_checkpoint)
     if checkpoint_tensors:
         train_step.restore(checkpoint_tensors)
     if dist.is_main:
@@ -121,14 +198,14 @@ def _fit(
     loop = Loop(run, bundle, train_step, loader, Validator(bundle, data.dev), dist, progress, start_time)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
         warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
-    initializer.before_training(loop, bundle, data, dist)
+    initializer.before_training(loop, bundle, data, dist, device)
     signal_number = loop.run()
     if not dist.is_main:
-        return 0
+        return Outcome(128 + signal_number if signal_number else 0, run.home, None if signal_number else loop.progress)
     report.write_report(run, config, loop.progress)
     if signal_number:
         note(f"Stopped and saved at step {loop.progress.step}. The same command, with no --overwrite, resumes.")
-        return 128 + signal_number
+        return Outcome(128 + signal_number, run.home, None)
     if loop.stopped_early:
         note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
     bundle = initializer.after_training(bundle, loop.progress)
@@ -139,5 +216,4 @@ def _fit(
     calibrate(bundle, data.dev)
     loop.progress.seconds = loop.seconds
     run.finish(msgspec.structs.replace(record, finished=loop.progress))
-    report.print_summary(run.home, loop.progress)
-    return 0
+    return Outcome(0, run.home, loop.progress)

@@ -43,9 +43,13 @@ class _Task(NamedTuple):
 
 def settings_digest(translator: Translator, beam: int | None, *files: Path | None) -> str:
     """What changes the translation of every file: the model, its decoding, its memory, and the glossary."""
-    contents = [checksum(path) for path in (translator.bundle.weights, *files) if path and path.is_file()]
+    contents = [
+        checksum(path)
+        for path in (translator.bundle.weights, *(other.weights for other, _ in translator.others), *files)
+        if path and path.is_file()
+    ]
     memory = [index.folder.name for index in translator.memory.indexes] if translator.memory else []
-    return digest(contents + memory, translator.decoding(beam))
+    return digest(contents + memory, translator.decoding(beam), getattr(translator.engine, "sampling", None))
 
 
 class FolderJob:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
 from mt_cli.bundle import EXPORT_FOLDER, MANIFEST, MODEL_SUBDIR, RUNS, Bundle, ExportRecord, has_manifest, is_unfinished
-from mt_cli.engines import Engine
+from mt_cli.engines import Sampling, ScoringEngine
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, shell_quoted, warn
 from mt_cli.io.files import cache_folder, cached_folder, current_folder, digest
@@ -57,11 +57,13 @@ def is_hub_name(name: str) -> bool:
     return not difflib.get_close_matches(owner, folders, cutoff=0.75)
 
 
-def open_engine(bundle: Bundle, name: EngineName) -> Engine:
+def open_engine(bundle: Bundle, name: EngineName, sampling: Sampling | None = None) -> ScoringEngine:
     """Only the chosen engine's library is imported."""
     if name not in get_args(EngineName):
         raise UserError(f"No engine {name!r}. Choose from: {', '.join(get_args(EngineName))}.")
-    if name != "torch":
+    if sampling and (name == "ct2" or not 1e-3 <= sampling.temperature <= 100 or sampling.top_k < 0):
+        raise UserError("Sampling needs the torch engine, a temperature from 0.001 to 100, and a top-k of 0 or more.")
+    if name != "torch" and not sampling:  # CTranslate2's threads share no seed, so its samples are not repeatable
         if export := ExportRecord.current(bundle.folder):
             from mt_cli.engines.ct2 import open_ct2
 
@@ -73,10 +75,13 @@ def open_engine(bundle: Bundle, name: EngineName) -> Engine:
             raise UserError(f"{problem}. {advice}; or use --engine torch.")
 
     from mt_cli.bundle.weights import load_model
-    from mt_cli.engines.torch import TorchEngine
+    from mt_cli.engines.torch import SamplingEngine, TorchEngine
     from mt_cli.hardware import choose_device
 
     engine = TorchEngine(load_model(bundle).to(choose_device("auto")), bundle.vocabulary.target)
+    if sampling:
+        seed = int.from_bytes(os.urandom(4)) if sampling.seed is None else sampling.seed
+        return SamplingEngine(engine.model, engine.target, sampling._replace(seed=seed))
     if name == "auto":
         note(f"{problem}, so torch is used, which is slower. {advice}.")
     return engine

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -10,14 +10,16 @@ import msgspec
 
 from mt_cli.bundle import Bundle
 from mt_cli.config import MAX_BEAM, DecodingConfig
-from mt_cli.engines import Engine
+from mt_cli.engines import Engine, Sampling
 from mt_cli.errors import UserError
 from mt_cli.translate.checks import Check, Code
 from mt_cli.translate.confidence import TO_BE_CHECKED_BELOW, Evidence, Match, combined_match, confidence, load_weights
-from mt_cli.translate.loading import EngineName, MemorySource, open_engine, open_memory, open_model
+from mt_cli.translate.loading import EngineName, MemorySource, ModelName, open_engine, open_memory, open_model
 from mt_cli.translate.pipeline import Pipeline
+from mt_cli.translate.placeholders import Masked
 from mt_cli.translate.placeholders.glossary import Glossary, GlossarySource
 from mt_cli.translate.placeholders.protect import is_mostly_chinese, protect
+from mt_cli.translate.pooling import pooled
 from mt_cli.translate.rerank import Candidate
 
 if TYPE_CHECKING:
@@ -67,7 +69,12 @@ class Translator:
         engine: Engine,
         glossary: GlossarySource | Glossary | None = None,
         memory: "Memory | None" = None,
+        others: Sequence[tuple[Bundle, Engine]] = (),
     ) -> None:
+        """The hypotheses of `others` are pooled with this model's."""
+        if any(other.config.data.direction != bundle.config.data.direction for other, _ in others):
+            raise UserError("These models do not all translate in one direction, so they cannot be pooled.")
+        self.others, self._other_pipelines = others, [Pipeline(*other, memory) for other in others]
         self.bundle = bundle
         self.memory = memory
         self.engine = engine
@@ -81,20 +88,37 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: str | os.PathLike[str] | None = None,
+        model: ModelName | Sequence[ModelName] = None,
         engine: EngineName = "auto",
         glossary: GlossarySource | Glossary | None = None,
         rerank: bool = True,
         memory: MemorySource = True,
         encoding: str | None = None,
+        sampling: Sampling | None = None,
     ) -> "Translator":
         """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest finished run.
+        Several are pooled.
 
         `memory` is a file of approved pairs, or several, to use after the model's own memory. False uses none.
         `encoding` is that of those files, if it cannot be detected.
         """
-        bundle = open_model(model) if rerank else without_reranking(open_model(model))
-        return cls(bundle, open_engine(bundle, engine), glossary, open_memory(bundle, memory, encoding))
+        names = [model] if isinstance(model, str | os.PathLike | None) else model or [None]
+        bundles = [open_model(name) for name in names]
+        return cls.of(bundles, engine, glossary, rerank, open_memory(bundles[0], memory, encoding), sampling)
+
+    @classmethod
+    def of(
+        cls,
+        bundles: Sequence[Bundle],
+        engine: EngineName,
+        glossary: GlossarySource | Glossary | None,
+        rerank: bool,
+        memory: "Memory | None",
+        sampling: Sampling | None = None,
+    ) -> "Translator":
+        changes = ({} if rerank else {"rerank": False}) | ({"beam": 1} if sampling else {})
+        first, *others = ((_with_decoding(one, changes), open_engine(one, engine, sampling)) for one in bundles)
+        return cls(*first, glossary, memory, others)
 
     def translate(self, texts: Iterable[str], beam: int | None = None, nbest: int = 1) -> list[Translation]:
         """One result for each text, in order. A text that repeats is translated once."""
@@ -115,7 +139,7 @@ class Translator:
         """For each text, its translations with the evidence for them, the best first."""
         if not self.memory:
             masked = [protect(_valid_text(text), self.glossary, self.from_chinese) for text in texts]
-            return self.pipeline.translate(masked, decoding, nbest)
+            return self._translate(masked, decoding, nbest)
         from mt_cli.translate.memory.masked import with_approved_sentences
 
         whole = [self._approved(text) for text in texts]
@@ -127,10 +151,16 @@ class Translator:
         translated = (
             [one._replace(evidence=[*approved, *one.evidence]) for one in found] if approved else found
             for (_, approved), found in zip(
-                rest, self.pipeline.translate([one for one, _ in rest], decoding, nbest), strict=True
+                rest, self._translate([one for one, _ in rest], decoding, nbest), strict=True
             )
         )
         return [[found] if found else next(translated) for found in whole]
+
+    def _translate(self, texts: Sequence[Masked], decoding: DecodingConfig, nbest: int) -> list[list[Candidate]]:
+        if not self.others:
+            return self.pipeline.translate(texts, decoding, nbest)
+        found = (one.translate(texts, decoding, decoding.beam) for one in (self.pipeline, *self._other_pipelines))
+        return [pooled(by_model, nbest) for by_model in zip(*found, strict=True)]
 
     def _approved(self, text: str, context: str = "") -> Candidate | None:
         if not self.memory or not (found := self.memory.approved(source := _valid_text(text), context)):
@@ -169,8 +199,8 @@ class Translator:
         return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks), sureness, match)
 
 
-def without_reranking(bundle: Bundle) -> Bundle:
-    decoding = msgspec.structs.replace(bundle.config.decoding, rerank=False)
+def _with_decoding(bundle: Bundle, changes: Mapping[str, int]) -> Bundle:
+    decoding = msgspec.structs.replace(bundle.config.decoding, **changes)
     return replace(bundle, config=msgspec.structs.replace(bundle.config, decoding=decoding))
 
 

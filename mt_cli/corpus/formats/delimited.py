@@ -35,7 +35,9 @@ def read(file: InputFile) -> Iterator[Pair]:
         return
     separator = separator or separator_of_pairs(sample) or _commonest_separator(file, sample)
     numbered = _rows(file, chain(sample, lines), separator)
-    yield from pairs_from_rows(str(file), numbered, None, None if separator == "\t" else separator, file.is_glossary)
+    yield from pairs_from_rows(
+        str(file), numbered, None, None if separator == "\t" else separator, file.is_glossary, file.references
+    )
 
 
 def tsv_lines(rows: Iterator[Cells]) -> Iterator[str]:

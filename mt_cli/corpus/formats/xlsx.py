@@ -25,7 +25,12 @@ def read(file: InputFile) -> Iterator[Pair]:
         for sheet in sheets:
             name = f"{file} [{sheet.title}]" if len(sheets) > 1 else str(file)
             try:
-                yield from pairs_from_rows(name, _rows(file, sheet), is_glossary=file.is_glossary and len(sheets) == 1)
+                yield from pairs_from_rows(
+                    name,
+                    _rows(file, sheet),
+                    is_glossary=file.is_glossary and len(sheets) == 1,
+                    references=file.references,
+                )
             except NoPairsError:
                 if len(sheets) == 1:
                     raise
