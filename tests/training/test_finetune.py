@@ -8,13 +8,16 @@ from unittest import mock
 
 import pytest
 from conftest import TOY
+from hypothesis import given
+from hypothesis import strategies as st
 from safetensors.torch import load_file
-from tiny import TINY_RUN
+from tiny import TINY_RUN, before_step
 from torch.testing import assert_close
 
 from mt_cli.bundle import Bundle
 from mt_cli.corpus.pair import Pair
 from mt_cli.evaluation.analysis import seen_in_training
+from mt_cli.text.growth import grown
 from mt_cli.training.loop import Loop
 from mt_cli.training.step import TrainStep
 
@@ -69,7 +72,10 @@ def test_ten_steps_are_ten_updates_and_the_summary_has_the_scores_that_eval_give
         assert f"{label} data: dev BLEU {bleu(start, dev_of):.2f} before, {bleu(run, dev_of):.2f} after" in outcome.err
 
     old, new = Bundle.load(start), Bundle.load(run)
-    assert new.vocabulary.target.pieces == old.vocabulary.target.pieces and new.config.model.width == 16
+    assert (
+        new.vocabulary.target.pieces[: len(old.vocabulary.target)] == old.vocabulary.target.pieces
+        and new.config.model.width == 16
+    )
     assert old.vocabulary.words.unknown("Kindly") and not new.vocabulary.words.unknown(
         f"Kindly {LINES[0]}".split("\t")[0]
     )
@@ -84,6 +90,7 @@ def test_if_no_step_beats_the_start_its_weights_are_kept(tune, start, tmp_path):
     with mock.patch.object(TrainStep, "update", ruin):
         assert "No step beat the starting model" in tune("--steps=4").err
     assert_close(weights(tmp_path / "run"), weights(start), atol=0, rtol=0)
+    assert Bundle.load(tmp_path / "run").vocabulary.target.pieces == Bundle.load(start).vocabulary.target.pieces
     assert "kindly" not in Bundle.load(tmp_path / "run").vocabulary.words
 
 
@@ -132,3 +139,52 @@ def test_only_a_vocabulary_that_fits_badly_is_warned_of(tune, small_corpus, tmp_
 def test_dev_pairs_that_the_start_was_trained_on_get_a_warning(tune, tmp_path):
     (tmp_path / "dev.tsv").write_text("\n".join(LINES[:20]), "utf-8")
     assert "of the 20 dev pairs" in tune("--steps=1", "--dev", tmp_path / "dev.tsv").err
+
+
+def test_a_grown_vocabulary_spells_new_words_shorter_and_any_text_exactly(toy_bundle):
+    old = toy_bundle.vocabulary
+    new = grown(old, ["Restart the kubelet container."] * 10, ["重启 kubelet 容器。"] * 10)
+    assert {"▁kubelet", "容器", "重启"} <= set(new.target.pieces) and new.speller is new.target
+    assert new.target.encode(LINES[0].split("\t")[1]) == old.target.encode(LINES[0].split("\t")[1])
+
+    @given(st.text("重启容器狗 kubeltRr▁。é", max_size=20))
+    def check(text):
+        assert all(side.decode(side.encode(text)) == text for side in (new.source, new.target))
+
+    check()
+
+
+def test_growing_keeps_each_old_pieces_embedding_and_starts_a_new_one_from_its_parts(tune, start, tmp_path):
+    seen = []
+    with before_step(
+        1, lambda loop: seen.append((loop._bundle.vocabulary.source, loop._train_step.model.source_embedding.clone()))
+    ):
+        tune("--steps=1")
+    [(new, table)], old, old_table = seen, Bundle.load(start).vocabulary.source, weights(start)["source_embedding"]
+    assert_close(table[[new.ids[piece] for piece in old.pieces]], old_table, atol=0, rtol=0)
+    assert_close(table[new.ids["▁Kindly"]], old_table[old.encode("Kindly")].mean(0))
+
+
+def test_old_pairs_are_rehearsed_and_an_export_has_none_so_it_is_held_near_its_start(mt, tune, start, tmp_path):
+    def old_share(model, out, *options):
+        sources = []
+
+        def backward(step, batches, *more):
+            sources.extend(batch.source for batch in batches)
+            return real(step, batches, *more)
+
+        real = TrainStep.backward
+        with mock.patch.object(TrainStep, "backward", backward):
+            assert tune("--steps=8", "--set=train.augment=false", *options, model=model, out=tmp_path / out).status == 0
+        vocabulary = Bundle.load(tmp_path / out).vocabulary.source
+        texts = [vocabulary.decode(ids) for ids, *_ in sources]
+        return 1 - sum(text.count("Kindly") for text in texts) / sum(
+            int((ids == vocabulary.end).sum()) for ids, *_ in sources
+        )
+
+    mt("export", "--model", start, "--output", tmp_path / "export")
+    assert not any(LINES[5].split("\t")[0].encode() in content for content in contents(tmp_path / "export").values())
+    frozen = "--set=train.grow_vocabulary=false"
+    assert 0.35 < old_share(start, "a", frozen) < 0.65 and old_share(tmp_path / "export", "b", frozen) == 0
+    assert Bundle.load(tmp_path / "a").config.train.anchor == 0 < Bundle.load(tmp_path / "b").config.train.anchor
+    assert "no sample" in tune("--steps=1", "--set=train.rehearsal=0.5", model=tmp_path / "export").err

@@ -79,3 +79,11 @@ def test_timed_progress_is_the_share_of_the_time():
     for second in range(1, 11):
         progress = advance(progress, 1, 10 - second)
         assert progress == pytest.approx(second / 10)
+
+
+def test_an_anchor_pulls_the_weights_back_by_its_share():
+    optimizer = Optimizer(*parameters(), TrainConfig(anchor=0.25, weight_decay=0), torch.float32)
+    start = optimizer.weights.clone()
+    optimizer.weights.add_(1)
+    optimizer.update(1.0, Workers())
+    assert_close(optimizer.weights, start + 0.75)

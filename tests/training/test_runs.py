@@ -98,7 +98,7 @@ def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path):
     before = (tmp_path / "run/model/model.safetensors").read_bytes()
     again = train("--steps=4", "--seed=1")  # the default, spelled out
     assert again.status == 0 and "already finished" in again.err
-    for change, said in (("--seed=2", "train.seed was 1, now 2"), ("--steps=5", "train.steps was 4, now 5")):
+    for change, said in (("--seed=2", "train.seed was 1, now 2"), ("--steps=3", "train.steps was 4, now 3")):
         refused = train("--steps=4", change)
         assert refused.status == 1 and said in refused.err and "--overwrite" in refused.err
     assert train("--steps=4", "--dev", tmp_path / "missing.tsv", "--overwrite").status == 1
