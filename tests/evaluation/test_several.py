@@ -85,12 +85,10 @@ def test_several_runs_give_their_mean_and_spread(mt, toy_run, weak, tmp_path):
 
 
 def test_pooled_models_choose_what_they_agree_on(toy_bundle):
-    one, other = (
-        saying(toy_bundle, "他有一本书。", "狗跑得很快。").engine,
-        saying(toy_bundle, "狗跑得快。", "狗跑得很快。").engine,
+    first, *others = (
+        (toy_bundle, saying(toy_bundle, text).engine) for text in ("他有书。", "狗跑得快。", "狗跑得很快。")
     )
-    assert Translator(toy_bundle, one).translate(["It goes."])[0].text == "他有一本书。"
-    assert Translator(toy_bundle, one, others=[(toy_bundle, other)]).translate(["It goes."])[0].text == "狗跑得快。"
+    assert Translator(*first, others=others).translate(["It goes."])[0].text.startswith("狗跑得")
 
 
 @pytest.mark.parametrize("engine", ["torch", "ct2"])

@@ -94,7 +94,7 @@ def test_if_no_step_beats_the_start_its_weights_are_kept(tune, start, tmp_path):
     assert "kindly" not in Bundle.load(tmp_path / "run").vocabulary.words
 
 
-def test_it_resumes_to_the_same_end_but_not_from_another_model(tune, tmp_path):
+def test_it_resumes_to_the_same_end_but_not_from_another_model(tune, toy_run, tmp_path):
     alone = tune("--steps=12", out=tmp_path / "alone")
     step = Loop._step
 
@@ -105,7 +105,7 @@ def test_it_resumes_to_the_same_end_but_not_from_another_model(tune, tmp_path):
 
     with mock.patch.object(Loop, "_step", interrupted):
         assert tune("--steps=12").status == 130
-    assert "the starting model differs" in tune("--steps=12", model=tmp_path / "alone").err
+    assert "the starting model differs" in tune("--steps=12", model=toy_run).err
     resumed = tune("--steps=12")
     assert "Resuming at step 5" in resumed.err
     assert_close(weights(tmp_path / "run"), weights(tmp_path / "alone"), atol=0, rtol=0)

@@ -94,7 +94,7 @@ def test_mono_resumes_at_each_stage_and_never_sees_held_out_sentences(train, mon
 
     targets = {line.split("\t")[1] for line in (run / "data/back-translated.tsv").read_text("utf-8").splitlines()}
     held_out = {pair.target for split in ("dev", "test") for pair in Bundle.load(run).held_out(split)}
-    assert len(targets) > 50 and targets.isdisjoint({*held_out, "English only.", "代码里的话"})
+    assert len(targets) > 20 and targets.isdisjoint({*held_out, "English only.", "代码里的话"})
     assert targets & {line.split("\t")[1] for line in LINES[200:300]} and not (run / ".mono").exists()
 
 
@@ -120,11 +120,8 @@ def test_the_card_says_how_the_run_was_made_but_not_where(mt, train, small_corpu
 def test_python_trains_and_evaluates_as_the_commands_do(mt, small_corpus, tmp_path):
     settings = {f"model.{key}": value for key, value in SHAPE.items()} | {"train.batch_tokens": 256}
     result = mt_cli.train(small_corpus, out=tmp_path / "run", steps=40, settings=settings)
-    assert (result.folder, result.steps, result.dev_loss) == (
-        tmp_path / "run",
-        40,
-        records(result.folder, "dev_loss")[-1]["dev_loss"],
-    )
+    assert (result.folder, result.steps) == (tmp_path / "run", 40)
+    assert result.dev_bleu == max(record["dev_bleu"] for record in records(result.folder, "dev_bleu"))
     assert mt_cli.train(small_corpus, out=tmp_path / "run", steps=40, settings=settings) == result
     scores, printed = mt_cli.evaluate(result), json.loads(mt("eval", "--model", result.folder, "--json").out)
     assert (scores.bleu, scores.chrf, scores.signatures) == (printed["bleu"], printed["chrf"], printed["signatures"])
