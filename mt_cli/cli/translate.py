@@ -78,7 +78,8 @@ def translate_command(
         refuse_read_only(output := output / input_path.name)
     given = Path("/dev/stdin") if not texts and not input_path else input_path
     read = [("the input", given), ("the glossary", glossary), *(("a memory", Path(name)) for name in memory or ())]
-    _refuse_to_overwrite("--output", output, read)
+    written = None if folder else output  # in a folder, mt replaces only its own files, and no memory reads those
+    _refuse_to_overwrite("--output", written, read)
     _refuse_to_overwrite("--review", review_page, [*read, ("the output", output)])
     file, is_document = _open(input_path, encoding, in_place, as_text) if input_path and not folder else (None, False)
     if (is_document or folder) and nbest > 1:
@@ -90,7 +91,7 @@ def translate_command(
         models, engine, None, not no_rerank, options.memory_source(memory, no_memory), encoding, sampling
     )
     own_memory = [("the run's memory", Path(name)) for name in translator.bundle.config.data.memory]
-    _refuse_to_overwrite("--output", output, own_memory)
+    _refuse_to_overwrite("--output", written, own_memory)
     if in_place and file and file.unpacked_name.suffix not in (".po", ".xlf", ".xliff"):  # these keep what is approved
         _refuse_to_overwrite("--memory, or use --output", input_path, [*read[2:], *own_memory])
     if in_place and not named_model(models[0] if models else None) and is_unfinished(translator.bundle.folder):

@@ -28,3 +28,10 @@ def test_its_model_says_the_same_on_both_engines(mt, stored):
 def test_it_resumes(mt, stored):
     outcome = mt("train", "--config", stored / "train.yaml", "--out", stored / "run")
     assert outcome.status == 0 and "Resuming at step" in outcome.err
+
+
+def test_a_stored_memory_answers_without_its_original_file():
+    [result] = Translator.load(Path(__file__).parent.parent / "stored/format-3/run", "torch").translate(
+        ["Thanks a lot."]
+    )
+    assert (result.text, result.kind) == ("多谢。", "exact")
