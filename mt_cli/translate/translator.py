@@ -117,7 +117,7 @@ class Translator:
         sampling: Sampling | None = None,
     ) -> "Translator":
         changes = ({} if rerank else {"rerank": False}) | ({"beam": 1} if sampling else {})
-        first, *others = ((_with_decoding(one, changes), open_engine(one, engine, sampling)) for one in bundles)
+        first, *others = ((with_decoding(one, changes), open_engine(one, engine, sampling)) for one in bundles)
         return cls(*first, glossary, memory, others)
 
     def translate(self, texts: Iterable[str], beam: int | None = None, nbest: int = 1) -> list[Translation]:
@@ -199,7 +199,7 @@ class Translator:
         return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks), sureness, match)
 
 
-def _with_decoding(bundle: Bundle, changes: Mapping[str, int]) -> Bundle:
+def with_decoding(bundle: Bundle, changes: Mapping[str, int]) -> Bundle:
     decoding = msgspec.structs.replace(bundle.config.decoding, **changes)
     return replace(bundle, config=msgspec.structs.replace(bundle.config, decoding=decoding))
 

@@ -12,7 +12,7 @@ from stand_ins import saying, sentences_given
 from mt_cli import Translator
 from mt_cli.translate import translator as translator_module
 from mt_cli.translate.checks import MESSAGES, Code
-from mt_cli.translate.translator import without_reranking
+from mt_cli.translate.translator import with_decoding
 
 
 def test_blank_lines_stay(mt, toy_run):
@@ -73,7 +73,7 @@ def test_a_lone_word_gets_one_translation(toy_run):
 
 
 def warnings_for(bundle, source, output):
-    translator = saying(without_reranking(bundle), output)
+    translator = saying(with_decoding(bundle, {"rerank": False}), output)
     checks = translator.translate([source])[0].checks
     return [check.message for check in checks if check.code not in (Code.UNKNOWN_WORDS, Code.DROPPED_WORDS)]
 
