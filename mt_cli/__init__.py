@@ -1,5 +1,6 @@
 """Train an English-to-Chinese Transformer, then translate and score with it."""
 
+import os
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,10 @@ __all__ = [
 
 # `--time` covers the whole command, imports too. On Windows, `time.monotonic` may tick slower than a training step.
 STARTED = time.perf_counter()
+
+# By default torch's threads spin for milliseconds while they wait for each other, which makes training many times
+# slower when another program has one of the cores. torch reads this when it is imported.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 
 def __getattr__(name: str) -> Any:
