@@ -24,6 +24,8 @@ def choose_device(name: str, distributed: bool = False) -> torch.device:
             raise UserError(f"This build of torch cannot use the GPU ({problem}). Set train.device to cpu.")
         warn(f"this build of torch cannot use the GPU ({problem}), so the CPU is used.")
         name = "cpu"
+    if name == "cuda":  # cuDNN's attention is compiled anew for each shape, and ours change from batch to batch
+        torch.backends.cuda.enable_cudnn_sdp(False)
     if name == "cpu" and _GLIBC:  # returning large blocks to the OS would cost page faults in every step
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 256 << 20)
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, 32 << 20)

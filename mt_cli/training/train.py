@@ -181,7 +181,7 @@ def _fit(
     else:
         model = initializer.model(bundle, device, tying)
     train_step = TrainStep(model, config.train, dtype, dist, data.vocabulary.target.start, tying, workers)
-    loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type == "mps")
+    loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type != "cpu")
     if checkpoint_tensors:
         train_step.restore(checkpoint_tensors)
     if dist.is_main:
