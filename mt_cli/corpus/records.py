@@ -63,6 +63,18 @@ def dropped_row(reason: str, pair: Pair) -> str:
     return "\t".join([reason, _cell(pair.file), str(pair.line), _cell(pair.source), _cell(pair.target)]) + "\n"
 
 
+def dropped_examples(folder: Path, count: int) -> dict[str, list[Pair]]:
+    """The first `count` pairs that were dropped for each reason."""
+    examples: dict[str, list[Pair]] = {}
+    with (folder / DROPPED_FILE).open(encoding="utf-8", errors="replace") as rows:
+        next(rows, None)
+        for reason, file, line, *sides in (row.removesuffix("\n").split("\t") for row in rows):
+            if len(found := examples.setdefault(reason, [])) < count:
+                source, target = (side[1:] if _cell(side[1:]) == side else side for side in sides)
+                found.append(Pair(source=source, target=target, file=file, line=int(line)))
+    return examples
+
+
 def write_held_out(path: Path, pairs: Sequence[Pair]) -> None:
     records = [{"source": pair.source, "target": pair.target, "file": pair.file, "line": pair.line} for pair in pairs]
     write_bytes(path, msgspec.json.Encoder().encode_lines(records))

@@ -38,15 +38,14 @@ class Chart(NamedTuple):
     curves: dict[str, list[Point]]
     x_ticks: dict[str, float]
     y_ticks: dict[str, float]
+    best_x: float | None
 
 
-def lay_out(curves: Mapping[str, Sequence[Point]]) -> Chart:
-    """Both axes start at 0."""
+def lay_out(curves: Mapping[str, Sequence[Point]], best_step: float | None = None) -> Chart:
+    """Both axes start at 0. `best_step` is marked with a line."""
     sampled = {name: _downsampled(points) for name, points in curves.items() if points}
-    xs, ys = (
-        _ticks(max((point[axis] for points in sampled.values() for point in points), default=0), least)
-        for axis, least in ((0, 4), (1, 1e-9))
-    )
+    shown = [(best_step or 0, 0), *(point for points in sampled.values() for point in points)]
+    xs, ys = (_ticks(max(point[axis] for point in shown), least) for axis, least in ((0, 4), (1, 1e-9)))
 
     def place(x: float, y: float) -> Point:
         return round(LEFT + x / xs[-1] * (RIGHT - LEFT), 1), round(BOTTOM - y / ys[-1] * (BOTTOM - TOP), 1)
@@ -55,6 +54,7 @@ def lay_out(curves: Mapping[str, Sequence[Point]]) -> Chart:
         {name: [place(*point) for point in points] for name, points in sampled.items()},
         {_label(x): place(x, 0)[0] for x in xs},
         {_label(y): place(0, y)[1] for y in ys},
+        None if best_step is None else place(best_step, 0)[0],
     )
 
 
@@ -74,6 +74,8 @@ def _ticks(highest: float, least: float) -> list[float]:
 
 
 def _label(value: float) -> str:
+    if value >= 1e9:  # the loss of a run that diverges
+        return f"{value:.2g}"
     if value >= 1e6:
         return f"{value / 1e6:g}M"
     return f"{value / 1e3:g}k" if value >= 1e3 else f"{value:g}"

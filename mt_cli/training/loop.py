@@ -32,6 +32,10 @@ MAX_MICRO_BATCHES = 256
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory", re.IGNORECASE)  # torch's wordings
 
 
+class DivergedError(UserError):
+    """The loss or the weights are no longer numbers."""
+
+
 class Loop:
     def __init__(
         self,
@@ -206,8 +210,8 @@ class Loop:
         self.progress.seconds = self.seconds
         self._run.save_checkpoint(self.progress, self._train_step.optimizer.state())
 
-    def _diverged(self) -> UserError:
-        return UserError(
+    def _diverged(self) -> DivergedError:
+        return DivergedError(
             f"The loss is no longer a number at step {self.progress.step}. What {self._run.home} has saved is "
             "intact. Lower train.learning_rate and train.muon_learning_rate, and train again with --overwrite."
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import torch
@@ -12,15 +12,17 @@ from mt_cli.bundle import Bundle
 from mt_cli.config import Config
 from mt_cli.config.loading import flatten
 from mt_cli.corpus.pair import Pair
-from mt_cli.corpus.records import load_audit
+from mt_cli.corpus.records import dropped_examples, load_audit
 from mt_cli.io.console import note, shell_quoted
 from mt_cli.model.transformer import Transformer
 from mt_cli.pages import Point, lay_out, write_page
 from mt_cli.training.run import REPORT, Progress, Run
 
 SAMPLES, SAMPLE_CHARACTERS = 6, 300
+DROPPED_EXAMPLES = 3  # for each reason
 
 Record = dict[str, Any]
+Ending = Literal["finished", "stopped early", "interrupted", "diverged", "failed"]
 
 
 def print_plan(
@@ -85,12 +87,13 @@ def samples(dev: Sequence[Pair], translations: Sequence[str]) -> list[dict[str, 
     ]
 
 
-def write_report(run: Run, config: Config, progress: Progress) -> None:
+def write_report(run: Run, config: Config, progress: Progress, ending: Ending, error: str = "") -> None:
     records: list[Record] = msgspec.json.Decoder().decode_lines(run.metrics.read_bytes())
 
     def curve(key: str) -> list[Point]:
         return [(record["step"], record[key]) for record in records if record.get(key) is not None]  # NaN is null
 
+    best_step = progress.best_step if progress.validations else None
     charts = {
         "Loss": {"training": curve("loss"), "dev": curve("dev_loss")},
         "Dev BLEU (greedy)": {"": curve("dev_bleu")},
@@ -101,12 +104,21 @@ def write_report(run: Run, config: Config, progress: Progress) -> None:
         run.folder / REPORT,
         "training/report.html",
         name=run.home.resolve().name,
+        ending=ending,
+        error=error,
+        is_replacement=run.is_replacement,
+        patience=config.train.patience,
         progress=progress,
-        charts={title: lay_out(curves) for title, curves in charts.items()},
+        seconds=max([progress.seconds, *(record["seconds"] for record in records)]),  # a failure saves no progress
+        losses=[loss for _, loss in curve("loss")],
+        charts={title: lay_out(curves, best_step) for title, curves in charts.items()},
         audit=load_audit(run.data_folder),
+        dropped=dropped_examples(run.data_folder, DROPPED_EXAMPLES),
         validations=[record for record in records if "samples" in record],
         settings=flatten(config),
     )
+    if error:
+        note(f"The curves so far are in {run.folder / REPORT}.")
 
 
 def _throughput(records: Sequence[Record]) -> Iterator[Point]:

@@ -269,6 +269,7 @@ class Run:
                 progress, tensors = msgspec.convert(saved["progress"], Progress), saved["tensors"]
             except (RuntimeError, EOFError, OSError, KeyError, ValueError, pickle.UnpicklingError):
                 raise damaged(path, "it is not a whole checkpoint") from None
+        (self.folder / REPORT).unlink(missing_ok=True)  # it tells of an ending that no longer holds
         with self.metrics.open("ab") as file:
             file.truncate(min(progress.metrics_bytes, file.tell()))
         return progress, tensors

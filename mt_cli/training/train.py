@@ -34,7 +34,7 @@ from mt_cli.training.batches import BatchLoader
 from mt_cli.training.data import Extra, TrainingData, file_hashes, fingerprint, prepared_corpus
 from mt_cli.training.distributed import DistContext, init_distributed
 from mt_cli.training.finetune import FromScratch, Initializer, Pretrained
-from mt_cli.training.loop import Loop
+from mt_cli.training.loop import DivergedError, Loop
 from mt_cli.training.memory import calibrate
 from mt_cli.training.run import BACK_TRANSLATED, Progress, Run, RunRecord, find_run, require_tensorboard
 from mt_cli.training.step import TrainStep, Validator
@@ -199,11 +199,17 @@ def _fit(
     if config.train.time and loop.seconds > config.train.time and not progress.step:
         warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
     initializer.before_training(loop, bundle, data, dist, device)
-    signal_number = loop.run()
+    try:
+        signal_number = loop.run()
+    except UserError as error:
+        if dist.is_main:
+            ending: report.Ending = "diverged" if isinstance(error, DivergedError) else "failed"
+            report.write_report(run, config, loop.progress, ending, str(error))
+        raise
     if not dist.is_main:
         return Outcome(128 + signal_number if signal_number else 0, run.home, None if signal_number else loop.progress)
-    report.write_report(run, config, loop.progress)
     if signal_number:
+        report.write_report(run, config, loop.progress, "interrupted")
         note(f"Stopped and saved at step {loop.progress.step}. The same command, with no --overwrite, resumes.")
         return Outcome(128 + signal_number, run.home, None)
     if loop.stopped_early:
@@ -215,5 +221,6 @@ def _fit(
     export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu, loop.progress.best_bleu)
     calibrate(bundle, data.dev)
     loop.progress.seconds = loop.seconds
+    report.write_report(run, config, loop.progress, "stopped early" if loop.stopped_early else "finished")
     run.finish(msgspec.structs.replace(record, finished=loop.progress))
     return Outcome(0, run.home, loop.progress)
