@@ -1,97 +1,29 @@
 """Translates one sentence through the real pipeline, records its beam search, and traces the model on the result."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
 
 from mt_cli.bundle import Bundle
 from mt_cli.bundle.weights import load_model, new_model
-from mt_cli.config import DecodingConfig
 from mt_cli.config.loading import SHIPPED_CONFIGS, build_config, load_settings
-from mt_cli.engines import Hypothesis, output_limit
-from mt_cli.engines.torch import TorchEngine
 from mt_cli.errors import UserError
+from mt_cli.explain.choice import Attempt, RecordingReranker, spelled
+from mt_cli.explain.search import Prefix, RecordingEngine, Search
 from mt_cli.explain.trace import Trace
-from mt_cli.model.beam_search import Stepper
-from mt_cli.model.masks import Tokens
+from mt_cli.explain.wording import Phrase, say
 from mt_cli.model.transformer import Transformer
-from mt_cli.text.tokenizer import Tokenizer
 from mt_cli.text.vocabulary import learn_vocabulary
-from mt_cli.translate.loading import open_model
+from mt_cli.translate.loading import open_memory, open_model
 from mt_cli.translate.translator import Translation, Translator
-
-Prefix = tuple[int, ...]
 
 CANDIDATES = 5
 UNTRAINED_TOKENS = 6  # random weights would write nonsense all the way to the length limit
 TOY_CORPUS = SHIPPED_CONFIGS.parent / "data/toy/train.tsv"
-
-
-class Search(NamedTuple):
-    source: list[int]
-    scores: dict[Prefix, float]  # each prefix that the beam held or finished, and its summed log-probability
-    finished: dict[Prefix, float]  # with the end symbol, unless the length limit cut it; by score, the best first
-
-
-class RecordingEngine(TorchEngine):
-    def __init__(self, model: Transformer, target: Tokenizer, max_tokens: float = math.inf) -> None:
-        """After `max_tokens`, only the end symbol may follow."""
-        super().__init__(model, target)
-        self._max_tokens = max_tokens
-        self.searches: list[Search] = []
-
-    def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
-        if len(sources) > 1 and not self.searches:  # a later call is the pipeline trying again
-            raise UserError(f"That text is translated in {len(sources)} parts. Give one sentence, or a shorter one.")
-        return [self._search_one(source, decoding)[:nbest] for source in sources]
-
-    def stepper(self, source: Tokens, beam: int) -> Stepper:
-        self._recorder = _RecordingStepper(super().stepper(source, beam), beam, self.target.end, self._max_tokens)
-        return self._recorder
-
-    def _search_one(self, source: list[int], decoding: DecodingConfig) -> list[Hypothesis]:
-        [hypotheses] = super().search([source], decoding, nbest=2 * decoding.beam)  # no more can finish
-        limit = output_limit(len(source))
-        finished = {(*ids, self.target.end)[:limit]: score for ids, score in hypotheses}
-        totals = {ids: score * len(ids) ** decoding.length_penalty for ids, score in finished.items()}
-        self.searches.append(Search(source, self._recorder.scores | totals, finished))
-        return hypotheses
-
-
-class _RecordingStepper:
-    """Reconstructs one sentence's beam from the calls that the search makes to the model."""
-
-    def __init__(self, stepper: Stepper, beam: int, end: int, max_tokens: float) -> None:
-        self.scores: dict[Prefix, float] = {(): 0.0}
-        self._stepper, self._end, self._max_tokens = stepper, end, max_tokens
-        self._beam: list[tuple[Prefix, float]] = [((), 0.0), *[((), -math.inf)] * (beam - 1)]
-        self._parents = [0]  # a beam of 1 is never reordered
-        self._last: Tensor | None = None  # log-probabilities, [1, beam, V]
-
-    def step(self, tokens: Tensor) -> Tensor:
-        if self._last is not None:
-            self._beam = [
-                ((*self._beam[parent][0], token), self._beam[parent][1] + float(self._last[0, parent, token]))
-                for parent, token in zip(self._parents, tokens[0].tolist(), strict=True)
-            ]
-            self.scores |= {prefix: total for prefix, total in self._beam if total > -math.inf}
-        self._last = self._stepper.step(tokens)
-        if len(self._beam[0][0]) >= self._max_tokens:
-            self._last[..., : self._end] = self._last[..., self._end + 1 :] = -math.inf
-        return self._last
-
-    def reorder(self, parents: Tensor) -> None:
-        self._parents = parents[0].tolist()
-        self._stepper.reorder(parents)
-
-    def keep(self, sentences: Tensor) -> None:
-        self._stepper.keep(sentences)
 
 
 class LoadedModel(NamedTuple):
@@ -127,7 +59,9 @@ class Node(NamedTuple):
 class Explanation:
     loaded: LoadedModel
     translation: Translation
-    search: Search
+    approved: Translation | None  # what the memory answers, without the model
+    attempts: list[Attempt]  # every search that the pipeline made
+    search: Search  # the one that gave the translation
     chosen: Prefix  # the finished hypothesis that the pipeline took
     predicted: Prefix  # what the trace's rows predict: `chosen`, or the user's own translation
     trace: Trace
@@ -157,14 +91,24 @@ class Explanation:
         return self.loaded.bundle.vocabulary.target.pieces[target_id]
 
     def text_of(self, ids: Prefix) -> str:
-        return self.loaded.bundle.vocabulary.target.decode(ids)
+        return spelled(self.loaded.bundle.vocabulary.target, ids)
+
+    def notices(self) -> list[Phrase]:
+        """What a reader must know before trusting the rest."""
+        notices = [] if self.loaded.trained else [say("untrained")]
+        if self.approved and self.approved.match:
+            notices.append(say("exact_match", text=self.approved.text, match=self.approved.match))
+        return notices + [say("teacher_forced", text=self.translation.text)] * self.is_teacher_forced
+
+    def rows(self, in_encoder: bool) -> list[str]:
+        """The name of each position. One of the decoder's reads a token and predicts the next, so it has both."""
+        if in_encoder:
+            return self.source_tokens
+        return [f"{read} → {self.piece(next)}" for read, next in zip(self.target_tokens, self.predicted, strict=True)]
 
     def axes(self, attention: str) -> tuple[list[str], list[str]]:
-        """Labels of its queries and keys. A cross-attention query is named for the token that it goes on to write."""
-        if attention == "cross":
-            return [self.piece(index) for index in self.predicted], self.source_tokens
-        tokens = self.source_tokens if attention == "encoder" else self.target_tokens
-        return tokens, tokens
+        """The names of its queries and keys."""
+        return self.rows(attention == "encoder"), self.target_tokens if attention == "decoder" else self.source_tokens
 
     def steps(self) -> list[Step]:
         steps = []
@@ -186,22 +130,22 @@ class Explanation:
 def explain(loaded: LoadedModel, text: str, beam: int | None = None, target: str | None = None) -> Explanation:
     """With `target`, the decoder is fed that translation, as in training, and not the one that the search found."""
     tokenizer = loaded.bundle.vocabulary.target
-    engine = RecordingEngine(loaded.model, tokenizer, math.inf if loaded.trained else UNTRAINED_TOKENS)
     given = None if target is None else (*tokenizer.encode(" ".join(target.split())), tokenizer.end)
     if given and len(given) > (limit := loaded.model.config.max_length):
         raise UserError(f"--target has {len(given):,} tokens, and this model takes {limit}. Give a shorter one.")
 
-    [translation] = Translator(loaded.bundle, engine).translate([text], beam)
-    if not engine.searches:
+    engine = RecordingEngine(loaded.model, tokenizer, math.inf if loaded.trained else UNTRAINED_TOKENS)
+    translator = Translator(loaded.bundle, engine, memory=open_memory(loaded.bundle, loaded.trained))
+    if approved := translator.approved(text):
+        translator = Translator(loaded.bundle, engine)  # or the model would have nothing to show
+    reranker = translator.pipeline.reranker = RecordingReranker(loaded.bundle, engine)
+    [translation] = translator.translate([text], beam)
+    if not reranker.taken:
         raise UserError('That text has nothing for the model to translate. Try: mt explain "The dog runs fast"')
-    # The pipeline skips a best hypothesis that fails its checks; the score tells which one it took.
-    search, chosen = min(
-        ((search, ids) for search in engine.searches for ids in search.finished),
-        key=lambda found: abs(found[0].finished[found[1]] - translation.score),
-    )
+    search, chosen = reranker.taken
     predicted = given or chosen
     trace = Trace(loaded.model, search.source, [tokenizer.start, *predicted[:-1]])
-    return Explanation(loaded, translation, search, chosen, predicted, trace)
+    return Explanation(loaded, translation, approved, reranker.attempts, search, chosen, predicted, trace)
 
 
 def load_trained(model: str | None) -> LoadedModel:

@@ -9,13 +9,13 @@ from rich.cells import cell_len
 from torch import Tensor
 
 from mt_cli.explain.explanation import Explanation, Focus, search_tree
-from mt_cli.explain.trace import WORDING, walk
-from mt_cli.model import masks
+from mt_cli.explain.trace import SECTION_OF_ATTENTION, Stage, walk
+from mt_cli.explain.wording import TEXTS, TITLES, say, say_check
 from mt_cli.model.positions import sinusoid
 from mt_cli.pages import write_page
 from mt_cli.text.tokenizer import PAD
 
-COLUMNS = 8  # of each stage's values, in JSON
+COLUMNS = 8  # of a stage's values
 MIN_POSITIONS = 32  # a short sentence's own rows would not show the waves
 
 
@@ -48,6 +48,19 @@ def as_record(explanation: Explanation, focus: Focus) -> dict[str, Any]:
         },
         "steps": [step._asdict() for step in explanation.steps()],
         "search": [[node._asdict() for node in step] for step in search_tree(explanation)],
+        "attempts": [
+            {
+                "source": attempt.source,
+                "beam": attempt.search.decoding.beam,
+                "placeholders": attempt.placeholders,
+                "hypotheses": [
+                    one._asdict() | {"faults": [fault.english for fault in one.faults]} for one in attempt.finished
+                ],
+                "notes": [note.english for note in attempt.notes],
+            }
+            for attempt in explanation.attempts
+        ],
+        "approved": explanation.approved and explanation.approved.text,
     }
 
 
@@ -58,9 +71,12 @@ def write_explanation(path: Path, explanation: Explanation, focus: Focus) -> Non
         "explain/page.html",
         explanation=explanation,
         config=explanation.loaded.model.config,
-        wording=WORDING,
-        sections=walk(explanation.trace, focus.layer or 0),
-        head=focus.head or 0,
+        titles=TITLES,
+        texts=TEXTS,
+        say=say,
+        warnings=[say_check(check) for check in explanation.translation.checks if explanation.loaded.trained],
+        sections=walk(explanation.trace, 0),
+        padding=PAD,
         tree=tree,
         box_width=max(56, 16 + 8 * max(cell_len(node.token) for step in tree for node in step)),
         data=_data(explanation, focus),
@@ -68,26 +84,21 @@ def write_explanation(path: Path, explanation: Explanation, focus: Focus) -> Non
 
 
 def _data(explanation: Explanation, focus: Focus) -> dict[str, Any]:
-    config, source = explanation.loaded.model.config, explanation.search.source
-    attentions = {
-        name: {
-            "axes": explanation.axes(name),
-            "hidden": _hidden(layers[0].mask),
-            "layers": [_packed(layer.weights) for layer in layers],
-        }
-        for name, layers in explanation.trace.attentions().items()
-    }
-    batch = masks.pad_batch([source, [*source, 0, 0]])
-    positions = torch.arange(max(MIN_POSITIONS, len(source), len(explanation.predicted)))
+    config = explanation.loaded.model.config
+    stages: dict[str, dict[str, Any]] = {}
+    for layer in range(max(config.encoder_layers, config.decoder_layers)):
+        for section in walk(explanation.trace, layer):
+            if (section.layer or 0) == layer:  # not one that is listed already
+                for stage in section.stages:
+                    entry = {"section": section.name, "inEncoder": section.in_encoder or stage.of_source, "layers": []}
+                    stages.setdefault(f"{section.name}-{stage.name}", entry)["layers"].append(_packed(stage))
+    positions = torch.arange(max(MIN_POSITIONS, len(explanation.search.source), len(explanation.predicted)))
     width = config.width if config.positions == "sinusoid" else config.width // config.heads
     return {
-        "heads": config.heads,
         "focus": focus._asdict(),
-        "attentions": attentions,
-        "padding": {
-            "axes": [explanation.source_tokens, [*explanation.source_tokens, PAD, PAD]],
-            "hidden": _hidden(masks.padding_mask(batch, batch, torch.float32)),
-        },
+        "rows": {"encoder": explanation.rows(True), "decoder": explanation.rows(False)},
+        "keys": {section: explanation.axes(name)[1] for name, section in SECTION_OF_ATTENTION.items()},
+        "stages": stages,
         "positions": _rounded(sinusoid(positions, width), 2),
     }
 
@@ -96,10 +107,13 @@ def _rounded(tensor: Tensor, decimals: int) -> list[Any]:
     return tensor.double().round(decimals=decimals).tolist()
 
 
-def _hidden(mask: Tensor) -> list[list[int]]:
-    return (mask[0, 0] < 0).int().tolist()
-
-
-def _packed(weights: Tensor) -> str:
-    """Two bytes a weight, in base64: the paper's model has a million weights for a long sentence."""
-    return base64.b64encode((weights * 65535).round().numpy().astype("<u2").tobytes()).decode()
+def _packed(stage: Stage) -> dict[str, Any]:
+    """Its values as [head, row, column], in base64: as decimals, the paper's model would take twice the room."""
+    whole = stage.tensor[0].reshape(-1, *stage.tensor.shape[-2:])
+    kept = whole if stage.is_by_key else whole[..., :COLUMNS]
+    return {
+        "shape": list(kept.shape),
+        "isCut": kept.shape != whole.shape,
+        "isByKey": stage.is_by_key,
+        "float32": base64.b64encode(kept.numpy().astype("<f4").tobytes()).decode(),
+    }

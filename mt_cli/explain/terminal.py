@@ -1,5 +1,6 @@
 """An explanation as lines for a terminal."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
@@ -7,17 +8,17 @@ from rich.text import Text
 
 from mt_cli.corpus.cleaning import on_one_line
 from mt_cli.explain.explanation import Explanation, Focus, search_tree
-from mt_cli.explain.trace import WORDING, Section, Stage, walk
+from mt_cli.explain.trace import SECTION_OF_ATTENTION, Section, Stage, walk
+from mt_cli.explain.wording import TITLES, say
 from mt_cli.text.tokenizer import SPACE
 
-MAX_STEPS, MAX_VALUES, MAX_CELLS = 12, 6, 12
+MAX_STEPS, MAX_VALUES, MAX_CELLS, MAX_HYPOTHESES = 12, 6, 12, 3
 # Unless a layer or a head is opened, the decoder shows only what is new after the encoder.
 NEW_IN_DECODER = {
     "decoder_attention": ("scores", "mask", "softmax"),
     "decoder_cross": ("query", "key", "value", "softmax", "joined"),
     "decoder_feed_forward": ("add", "add_and_norm"),
 }
-MAP_TITLES = {"encoder": "encoder_attention", "decoder": "decoder_attention", "cross": "decoder_cross"}
 SHADES = (195, 153, 111, 69, 27)  # blues of the 256-colour palette
 MIN_WEIGHT = 0.05
 MAX_ROWS = 24  # in all blocks; a larger map leaves out the rows that have nothing to show
@@ -26,14 +27,9 @@ MAX_ROWS = 24  # in all blocks; a larger map leaves out the rows that have nothi
 def as_lines(explanation: Explanation, focus: Focus, room: int) -> Iterator[Text | str]:
     config, opened = explanation.loaded.model.config, (focus.layer, focus.head) != (None, None)
     yield _heading(f"{on_one_line(explanation.translation.source)}  ->  {on_one_line(explanation.traced_text)}")
-    yield (
-        f"Width {config.width}, {config.heads} heads, {config.encoder_layers} encoder and "
-        f"{config.decoder_layers} decoder layers."
-    )
-    if not explanation.loaded.trained:
-        yield "This model is untrained: the shapes and formulas are right, but its weights are random."
-    if explanation.is_teacher_forced:
-        yield "The decoder is fed your translation. Only the beam's history shows the model's own."
+    yield say("shape", config=config).english
+    for notice in explanation.notices():
+        yield on_one_line(notice.english)
 
     yield _heading("\nSource tokens and ids")
     yield from _tokens(explanation.source_tokens, explanation.search.source, room)
@@ -42,10 +38,11 @@ def as_lines(explanation: Explanation, focus: Focus, room: int) -> Iterator[Text
             yield _heading("\nTarget tokens and ids, shifted right by the start symbol")
             yield from _tokens(explanation.target_tokens, explanation.target_ids, room)
         yield from _section(explanation, section, focus, opened, room)
-    for attention in MAP_TITLES if opened else ["cross"]:
+    for attention in SECTION_OF_ATTENTION if opened else ["cross"]:
         yield from _map(explanation, attention, focus, opened, room)
     yield from _candidates(explanation)
     yield from _history(explanation)
+    yield from _choice(explanation, room)
 
 
 def _heading(text: str) -> Text:
@@ -53,8 +50,8 @@ def _heading(text: str) -> Text:
 
 
 def _plain(token: str) -> str:
-    """Chinese terminals draw the space symbol two cells wide, and others one."""
-    return on_one_line(token.replace(SPACE, "_"))
+    """Chinese terminals draw the space symbol and the arrow two cells wide, and others one."""
+    return on_one_line(token.replace(SPACE, "_").replace(" → ", " -> "))
 
 
 def _tokens(tokens: Sequence[str], ids: Sequence[int], room: int) -> Iterator[str]:
@@ -66,9 +63,9 @@ def _tokens(tokens: Sequence[str], ids: Sequence[int], room: int) -> Iterator[st
 
 
 def _section(explanation: Explanation, section: Section, focus: Focus, opened: bool, room: int) -> Iterator[Text | str]:
-    tokens = explanation.source_tokens if section.name.startswith("encoder") else explanation.target_tokens
+    tokens = explanation.rows(section.in_encoder)
     place = 1 if focus.token is None else focus.token  # at position 0, neither positions nor the mask show much
-    title = WORDING[section.name].title
+    title = TITLES[section.name].english
     if section.layer is not None:
         title += f", layer {section.layer + 1}"
     if any(stage.tensor.dim() == 4 for stage in section.stages):
@@ -83,7 +80,7 @@ def _section(explanation: Explanation, section: Section, focus: Focus, opened: b
 
 def _stage(stage: Stage, head: int, place: int, room: int) -> str:
     shape = "x".join(map(str, stage.tensor.shape))
-    line = f"  {WORDING[stage.name].title:<13} {stage.formula:<30} {shape:<11}"
+    line = f"  {TITLES[stage.name].english:<13} {stage.formula:<30} {shape:<11}"
     matrix = stage.matrix(head)
     values = matrix[min(place, len(matrix) - 1), : min(MAX_VALUES, max(3, (room - len(line)) // 7))]
     return line + "".join(f"{value:7.3f}" if abs(value) < 10 else f" {value:6.1f}" for value in values.tolist())
@@ -97,16 +94,12 @@ def _map(explanation: Explanation, attention: str, focus: Focus, opened: bool, r
     queries, keys = ([_plain(token) for token in axis] for axis in explanation.axes(attention))
     heads = "mean of the heads" if focus.head is None else f"head {focus.head + 1}"
     where = f"layer {layer + 1}, {heads}"
-    if attention == "cross":
-        yield _heading(f"\nAlignment: cross-attention in % of each column, {where}")
-        yield from heat_map(weights.T.tolist(), keys, queries, room)
-    else:
-        yield _heading(f"\n{WORDING[MAP_TITLES[attention]].title} in % of each row, {where}")
-        yield from heat_map(weights.tolist(), queries, keys, room)
+    yield _heading(f"\n{TITLES[SECTION_OF_ATTENTION[attention]].english} in % of each row, {where}")
+    yield from heat_map(weights.tolist(), queries, keys, room)
 
 
 def _candidates(explanation: Explanation) -> Iterator[Text | str]:
-    yield _heading(f"\n{WORDING['candidates'].title} (* is the one taken)")
+    yield _heading(f"\n{TITLES['candidates'].english} (* is the one taken)")
     rows = []
     for step in explanation.steps():
         shown = dict(list(step.candidates.items())[:3]) | {step.token: step.probability}
@@ -115,15 +108,29 @@ def _candidates(explanation: Explanation) -> Iterator[Text | str]:
 
 
 def _history(explanation: Explanation) -> Iterator[Text | str]:
-    yield _heading(f"\n{WORDING['search'].title}: summed log-probabilities (* leads to the translation)")
-    rows = []
+    yield _heading(f"\n{TITLES['search'].english}: summed log-probabilities (* leads to the translation)")
+    rows, end = [], explanation.piece(explanation.loaded.bundle.vocabulary.target.end)
     for step in search_tree(explanation)[1:]:
         shown = [node for rank, node in enumerate(step) if rank < 3 or node.chosen]
-        texts = [_tail(node.text) + (node.token if node.finished and node.token[0] == "<" else "") for node in shown]
+        texts = [_tail(node.text) + (node.token if node.finished and node.token == end else "") for node in shown]
         rows.append(
             [f"{node.total:6.2f}{'*' if node.chosen else ' '}{text}" for node, text in zip(shown, texts, strict=True)]
         )
     yield from _steps(rows)
+
+
+def _choice(explanation: Explanation, room: int) -> Iterator[Text | str]:
+    yield _heading(f"\n{TITLES['choice'].english}")
+    for attempt in explanation.attempts:
+        if attempt.search is explanation.search:
+            yield f"{'':4} {'log-prob':>8} {'length':>6} {'score':>7} {'exp. chrF':>9}"
+            for number, one in enumerate(attempt.finished, start=1):
+                if number <= MAX_HYPOTHESES or one.chosen or number - 1 == attempt.favourite:
+                    chrf = "" if one.expected_chrf is None else f"{one.expected_chrf:.2f}"
+                    figures = f"{number:4} {one.total:8.3f} {len(one.ids):6} {one.score:7.3f} {chrf:>9}"
+                    yield f"{figures} {'*' if one.chosen else ' '}{on_one_line(one.text)}"
+        for note in attempt.notes:
+            yield from textwrap.wrap(on_one_line(note.english), room - 10, initial_indent="  ", subsequent_indent="  ")
 
 
 def _tail(text: str) -> str:

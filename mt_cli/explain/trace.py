@@ -3,11 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-import yaml
 from torch import Tensor, nn
 
 from mt_cli.model.attention import MultiHeadAttention, attention_weights
@@ -16,18 +14,7 @@ from mt_cli.model.masks import Tokens, pad_batch
 from mt_cli.model.positions import angles, sinusoid
 from mt_cli.model.transformer import Transformer
 
-
-class Wording(NamedTuple):
-    title: str
-    chinese_title: str
-    text: str = ""
-    chinese_text: str = ""
-
-
-WORDING = {
-    name: Wording(*entry)
-    for name, entry in yaml.safe_load(Path(__file__).with_name("wording.yaml").read_bytes()).items()
-}
+SECTION_OF_ATTENTION = {"encoder": "encoder_attention", "decoder": "decoder_attention", "cross": "decoder_cross"}
 
 
 class Call(NamedTuple):
@@ -82,6 +69,11 @@ class Stage(NamedTuple):
     tensor: Tensor  # [1, L, columns], or [1, H, L, columns]
     of_source: bool = False  # in the decoder, but with a row for each source token
 
+    @property
+    def is_by_key(self) -> bool:
+        """Whether it has a column for each of an attention's keys."""
+        return self.name in ("scores", "mask", "softmax")
+
     def matrix(self, head: int) -> Tensor:
         """[L, columns]. A mask, or a key that the heads share, is the same for each of them."""
         whole = self.tensor[0]
@@ -92,6 +84,10 @@ class Section(NamedTuple):
     name: str
     layer: int | None  # from 0
     stages: list[Stage]
+
+    @property
+    def in_encoder(self) -> bool:
+        return self.name.startswith("encoder")
 
 
 @torch.inference_mode()
@@ -142,7 +138,7 @@ class _Stages:
         yield Stage("rotated_key" if rotated else "key", "K = " + placed.format(f"{keys_from} Wk{bias}"), key, cross)
         yield Stage("value", f"V = {keys_from} Wv{bias}", value, cross)
         yield Stage("scores", f"S = Q K^T / sqrt({head_width})", query @ key.mT / math.sqrt(head_width))
-        yield Stage("mask", "M = 0, or -inf if hidden", (mask == 0).float().log())
+        yield Stage("mask", "M = {0, -inf}", (mask == 0).float().log())
         yield Stage("softmax", "A = softmax(S + M)", attention_inputs.weights)
         yield Stage("gathered", "head = A V", self._calls[attention.attend].output)
         yield Stage("joined", f"y = concat(heads) Wo{bias}", self._calls[attention].output)

@@ -1,7 +1,8 @@
 """Output checks, and the wording of every warning about a translation.
 
 To add an output check: give it a `Code` and a line in `MESSAGES`, test for it in `run_checks`, and list it in
-docs/translating.md. Reranking then prefers hypotheses that pass it, and a failure reaches the user as a warning.
+docs/translating.md and, in Chinese, explain/wording/checks.yaml. Reranking then prefers hypotheses that pass it, and a
+failure reaches the user as a warning.
 """
 
 import math

@@ -48,7 +48,7 @@ class Sentence(NamedTuple):
     near: "NearMatch | None" = None
 
 
-class _Checked(NamedTuple):
+class Checked(NamedTuple):
     parts: Parts
     score: float
     checks: list[Check]
@@ -63,7 +63,7 @@ class _Checked(NamedTuple):
         return len(self.misplaced), len(self.lost) + self.lost_pairs, len(self.checks)
 
 
-_NBest = list[_Checked]  # the hypotheses of one sentence, the best first
+_NBest = list[Checked]  # the hypotheses of one sentence, the best first
 
 
 class Reranker:
@@ -130,12 +130,22 @@ class Reranker:
         self, batch: Sequence[Sentence], found: list[list[Hypothesis]]
     ) -> list[tuple[list[Hypothesis], float]]:
         """Move each sentence's hypothesis of the highest expected chrF to the front, and give that chrF over 100."""
+        reordered = []
+        for hypotheses, (weights, expected) in zip(found, self._weigh(batch, found), strict=True):
+            best = expected.index(max(expected))
+            order = [hypotheses[best], *hypotheses[:best], *hypotheses[best + 1 :]]
+            reordered.append((order, expected[best] / sum(weights) / 100))
+        return reordered
+
+    def _weigh(
+        self, batch: Sequence[Sentence], found: list[list[Hypothesis]]
+    ) -> Iterator[tuple[list[float], list[float]]]:
+        """For each sentence, its hypotheses' weights, and each one's weighted sum of chrF against them all."""
         texts_of = [[self._target.decode(ids) for ids, _ in hypotheses] for hypotheses in found]
         # One call for all is four times faster than one for each, but needs lists of one length.
         most = max(map(len, found), default=0)
         padded = [texts + [""] * (most - len(texts)) for texts in texts_of]
         chrf = pairwise_chrf(padded, padded, char_order=MBR_CHARACTER_ORDER) if most else []
-        reordered = []
         for sentence, hypotheses, texts, similarities in zip(batch, found, texts_of, chrf, strict=True):
             surprises = self._coverage.surprises(sentence.masked.text, texts)
             scores = [
@@ -144,16 +154,12 @@ class Reranker:
             ]
             top = max(scores)
             weights = [math.exp(MBR_SHARPNESS * (score - top)) for score in scores]
-            expected = [sum(map(mul, row, weights)) for row in similarities[: len(texts)]]
-            best = expected.index(max(expected))
-            order = [hypotheses[best], *hypotheses[:best], *hypotheses[best + 1 :]]
-            reordered.append((order, expected[best] / sum(weights) / 100))
-        return reordered
+            yield weights, [sum(map(mul, row, weights)) for row in similarities[: len(texts)]]
 
     def _rank(
         self, sentence: Sentence, drafts: Iterable[Draft], agreement: float | None, rerank: bool, nbest: int
     ) -> _NBest:
-        ranked, enough, scores = list[_Checked](), 0, []
+        ranked, enough, scores = list[Checked](), 0, []
         for draft in drafts:
             scores.append(draft[1])
             one = self._check(sentence, draft, agreement, rerank)
@@ -168,10 +174,10 @@ class Reranker:
         if not ranked:  # the source is better than nothing
             pieces = enumerate(ANY_MARK.split(sentence.masked.text))
             parts = [index // 2 if index % 2 else piece.strip() for index, piece in pieces]
-            return [_Checked(parts, max(scores, default=0.0), [Check(Code.UNTRANSLATED)], set())]
+            return [Checked(parts, max(scores, default=0.0), [Check(Code.UNTRANSLATED)], set())]
         return _best(ranked, nbest) if rerank and len(ranked) > 1 else ranked
 
-    def _check(self, sentence: Sentence, draft: Draft, agreement: float | None, repair: bool) -> _Checked | None:
+    def _check(self, sentence: Sentence, draft: Draft, agreement: float | None, repair: bool) -> Checked | None:
         masked, source = sentence.masked, sentence.masked.text
         parts = self._typesetter.clean(draft[0], masked)
         if not (text := _as_text(parts)):
@@ -188,7 +194,7 @@ class Reranker:
         if not lost and (invented := literals.invented_numbers(source, rest)):
             checks.append(Check(Code.NUMBERS, ", ".join(invented[:5])))
         wrong = misplaced(parts, masked.spans) if masked.spans else set()
-        return _Checked(parts, draft[1], checks, wrong, lost, lost_pairs(source, text), respelled, agreement)
+        return Checked(parts, draft[1], checks, wrong, lost, lost_pairs(source, text), respelled, agreement)
 
     def _result(self, sentence: Sentence, ranked: _NBest, repair: bool) -> list[Candidate] | Masked:
         masked = sentence.masked
@@ -211,7 +217,7 @@ class Reranker:
             candidates.append(self._candidate(one, sentence))
         return candidates
 
-    def _repaired(self, one: _Checked, sentence: Sentence, undouble: bool) -> _Checked:
+    def _repaired(self, one: Checked, sentence: Sentence, undouble: bool) -> Checked:
         """Remove doubled words, and put each span in once. That may cost a literal, so those are checked again."""
         parts, checks, masked = one.parts, one.checks, sentence.masked
         if undouble and any(check.code in (Code.DOUBLED, Code.LOOP) for check in checks):
@@ -224,7 +230,7 @@ class Reranker:
         lost = literals.missing(sentence.literals, _as_text(parts))[0] if parts != one.parts else one.lost
         return one._replace(parts=parts, checks=checks, lost=lost)
 
-    def _candidate(self, one: _Checked, sentence: Sentence) -> Candidate:
+    def _candidate(self, one: Checked, sentence: Sentence) -> Candidate:
         checks, masked, near = one.checks, sentence.masked, sentence.near
         for literal in one.lost:
             checks = [*checks, Check(Code.NOT_COPIED if literal.is_word else Code.NUMBERS, literal.text)]
@@ -239,7 +245,7 @@ class Reranker:
         return Candidate(text, one.score, checks, (known,))
 
 
-def _best(ranked: Iterable[_Checked], count: int) -> _NBest:
+def _best(ranked: Iterable[Checked], count: int) -> _NBest:
     return sorted(ranked, key=lambda one: one.faults)[:count]
 
 

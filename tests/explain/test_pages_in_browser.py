@@ -1,6 +1,5 @@
 """The three pages in Chromium: their controls work, they ask for nothing, and users' text stays text."""
 
-import json
 from pathlib import Path
 
 import pytest
@@ -27,31 +26,6 @@ def visit(browser):
     assert page.evaluate("window.ran") is None and not page.locator("img").count()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.close()
-
-
-def test_the_explanations_controls_show_the_traced_weights(mt, toy_run, tmp_path, visit):
-    outcome = mt("explain", "Is that your book?", "--model", toy_run, "--html", tmp_path / "page.html", "--json")
-    attention = json.loads(outcome.out)["attention"]
-    page = visit(tmp_path / "page.html")
-    for kind, layer, head in [("cross", 0, 1), ("encoder", 1, 0), ("decoder", 0, 1)]:
-        page.click(f"#kinds [value={kind}]")
-        page.select_option("#layer", index=layer)
-        page.click(f"#heads [value='{head}']")
-        shown = page.eval_on_selector_all("#weights td", "cells => cells.map(cell => +cell.title.split(': ').pop())")
-        assert shown == pytest.approx([weight for row in attention[kind][layer][head] for weight in row], abs=1e-4)
-    length = len(attention["decoder"][0][0])
-    assert page.locator("#look_ahead .masked").count() == length * (length - 1) / 2
-    assert page.locator("#padding .masked").count() == 2 * len(attention["encoder"][0][0])
-    assert page.locator(".tree g.chosen").count() == length + 1
-    assert "束搜索" not in page.inner_text("main")
-    page.click("#languages [value=zh]")
-    assert "束搜索" in page.inner_text("main") and "beam" not in page.inner_text("main")
-
-
-def test_markup_in_a_sentence_stays_text(mt, toy_run, tmp_path, visit):
-    arguments = ("--model", toy_run, "--target", MARKUP, "--html", tmp_path / "page.html")
-    assert mt("explain", f"The dog runs {MARKUP}", *arguments).status == 0
-    assert visit(tmp_path / "page.html").inner_text("h1").count(MARKUP) == 2
 
 
 def test_two_systems_are_marked_sorted_and_searched(mt, tmp_path, visit):

@@ -15,7 +15,8 @@ from mt_cli.config import ModelConfig
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.explain.explanation import LoadedModel, explain, load_trained, search_tree
 from mt_cli.explain.terminal import heat_map
-from mt_cli.explain.trace import WORDING, walk
+from mt_cli.explain.trace import walk
+from mt_cli.explain.wording import TEXTS
 from mt_cli.translate.translator import Translator
 
 SENTENCE = "Will he go to the airport on Saturday?"
@@ -46,7 +47,7 @@ def explanation(loaded):
 def test_the_stages_follow_from_each_other(explanation):
     for layer in range(2):
         for section in walk(explanation.trace, layer):
-            assert all(stage.name in WORDING for stage in section.stages)
+            assert all(stage.name in TEXTS for stage in section.stages)
             stage = {stage.name.removeprefix("rotated_"): stage.tensor for stage in section.stages}
             if "input" in stage:
                 torch.testing.assert_close(stage["embedding"] + stage["sinusoid"], stage["input"])

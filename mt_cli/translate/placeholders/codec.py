@@ -65,6 +65,10 @@ class SymbolCodec:
                 start = place + 1
         return [*parts, self._target.decode(ids[start:])]
 
+    def names(self, text: str, attempt: int) -> list[str]:
+        """What the model reads for each mark."""
+        return [self._source.pieces[symbol] for symbol in self._symbols(ANY_MARK.findall(text), attempt)]
+
     def _symbols(self, marks: list[str], attempt: int) -> list[int]:
         placeholders, numbers, pairs = self._source.symbols
         single_marks = sum(mark not in (Mark.OPEN, Mark.CLOSE) for mark in marks)
@@ -96,14 +100,15 @@ class NameCodec:
         self._source, self._target = source, target
 
     def encode(self, text: str, copied: Sequence[tuple[int, int]] = (), attempt: int = 0) -> list[int] | None:
-        marks = ANY_MARK.findall(text)
-        if len(marks) > self.MAX_MARKS:
+        if len(names := self.names(text, attempt)) > self.MAX_MARKS:
             return None
-        if marks:
-            letter = _free_letter(text, attempt)
-            names = ("" if mark in (Mark.OPEN, Mark.CLOSE) else f"{letter}{n}" for n, mark in enumerate(marks, 1))
-            text = ANY_MARK.sub(lambda _: next(names), text)
-        return [*self._source.encode(text), self._source.end]
+        return [*self._source.encode(ANY_MARK.sub(lambda _: names.pop(0), text)), self._source.end]
+
+    def names(self, text: str, attempt: int) -> list[str]:
+        """What the model reads for each mark."""
+        marks = ANY_MARK.findall(text)
+        letter = _free_letter(text, attempt) if marks else ""
+        return ["" if mark in (Mark.OPEN, Mark.CLOSE) else f"{letter}{n}" for n, mark in enumerate(marks, 1)]
 
     def decode(self, ids: list[int], text: str, attempt: int = 0) -> Parts:
         output, count = self._target.decode(ids), len(ANY_MARK.findall(text))
