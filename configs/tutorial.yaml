@@ -1,6 +1,9 @@
-# The paper's form at the smaller size that tutorials use. Give it your own pairs with --data.
+# The paper's model at the smaller size that tutorials use. It learns the toy corpus in about two minutes.
+# For your own pairs, give --data and a larger budget, such as --time 20m.
 data:
   train: ../data/toy/train.tsv
+  dev: ../data/toy/dev.tsv
+  test: ../data/toy/test.tsv
 tokenizer:
   vocabulary_size: 5000
   shared: false
@@ -16,11 +19,13 @@ model:
   bias: true
   tie_output: false
 train:
-  steps: 8000
+  steps: 1000
+  batch_tokens: 768
   optimizer: adamw
   schedule: inverse_sqrt
-  warmup_steps: 4000
-  learning_rate: 1.398e-3 # the paper's peak: (width x warm-up steps)^-0.5
+  warmup_steps: 200 # the paper's 4,000 are for a run of 100,000 steps
+  learning_rate: 2e-3 # the peak, at the end of the warm-up
+  validations: 5
   weight_decay: 0
   augment: false
   sampled_softmax: 0

@@ -14,19 +14,29 @@ MAX_EXPLAIN_CHARACTERS = 1000
 
 
 def evaluate_command(
-    bleu: Annotated[bool, typer.Option("--bleu", help="BLEU.")] = False,
-    chrf: Annotated[bool, typer.Option("--chrf", help="chrF.")] = False,
-    ter: Annotated[bool, typer.Option("--ter", help="TER.")] = False,
+    bleu: Annotated[
+        bool, typer.Option("--bleu", help="Score with BLEU: matching runs of words or hanzi, from 0 to 100.")
+    ] = False,
+    chrf: Annotated[
+        bool, typer.Option("--chrf", help="Score with chrF: matching runs of characters, from 0 to 100.")
+    ] = False,
+    ter: Annotated[bool, typer.Option("--ter", help="Score with TER: the edits needed. Lower is better.")] = False,
     models: options.Models = None,
     pool: Annotated[
         bool, typer.Option("--pool", help="Score several models as one, as mt translate runs them.")
     ] = False,
-    test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Default: the run's held-out pairs.")] = None,
-    ref: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="One more reference, a line per pair.")] = None,
-    hyp: Annotated[Path | None, typer.Option(metavar="FILE", help="Score this output, a line per pair.")] = None,
+    test: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Pairs to score on. Default: the run's test set.")
+    ] = None,
+    ref: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Other right translations, a line for each pair.")
+    ] = None,
+    hyp: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Score these translations, a line for each pair.")
+    ] = None,
     against: Annotated[Path | None, typer.Option(metavar="MODEL_OR_FILE", help="A system to compare with.")] = None,
     direction: Annotated[Literal["en-zh", "zh-en"] | None, typer.Option(help="Default: the model's, or en-zh.")] = None,
-    worst: Annotated[int, typer.Option(metavar="N", min=0, help="Show the N worst sentences.")] = 3,
+    worst: Annotated[int, typer.Option(metavar="N", min=0, help="Show the N worst sentences. Default: 3.")] = 3,
     glossary: options.Glossary = None,
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,
@@ -37,16 +47,14 @@ def evaluate_command(
     html: options.Html = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a model, or any system's output, with sacrebleu. Default: BLEU and chrF."""
+    """Score a model's translations, or a file of them. Default: BLEU and chrF."""
     from mt_cli.evaluation import report
     from mt_cli.evaluation.analysis import analyse, collect_outputs
 
     metrics = [name for name, asked in {"bleu": bleu, "chrf": chrf, "ter": ter}.items() if asked] or ["bleu", "chrf"]
     systems = [[model] for model in models] if models and not pool else [models or []]
     if len(systems) > 1 and (hyp or against or html):
-        raise UserError(
-            "Several --model give their mean and spread, which goes with none of --hyp, --against and --html."
-        )
+        raise UserError("--hyp, --against and --html need a single system. Give one --model, or add --pool.")
     given = test or (), hyp, against, direction, beam, engine, glossary, encoding, not no_rerank
     analyses = [
         analyse(collect_outputs(own, *given, options.memory_source(memory, no_memory), ref or ()), metrics)
@@ -79,7 +87,7 @@ def score_command(
     engine: options.Engine = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Print the model's log-probability for each pair, one line for each."""
+    """Print the model's log-probability for each pair."""
     import msgspec
 
     from mt_cli.corpus.reading import read_pairs
@@ -110,10 +118,14 @@ def explain_command(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="One sentence.")],
     model: options.Model = None,
     config: Annotated[str | None, typer.Option(metavar="FILE", help="Use this config's model, untrained.")] = None,
-    target: Annotated[str | None, typer.Option(metavar="TEXT", help="Feed the decoder this translation.")] = None,
-    layer: Annotated[int | None, typer.Option(metavar="N", min=1, help="Open this layer, from 1.")] = None,
-    head: Annotated[int | None, typer.Option(metavar="N", min=1, help="Open this head, from 1.")] = None,
-    token: Annotated[int | None, typer.Option(metavar="N", min=1, help="Whose values to print. Default: 2.")] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Follow this translation, not the model's own.")
+    ] = None,
+    layer: Annotated[int | None, typer.Option(metavar="N", min=1, help="Show this layer in detail, from 1.")] = None,
+    head: Annotated[int | None, typer.Option(metavar="N", min=1, help="Show this head in detail, from 1.")] = None,
+    token: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Print the numbers of this token, from 1. Default: 2.")
+    ] = None,
     beam: options.Beam = None,
     html: options.Html = None,
     as_json: options.Json = False,

@@ -31,24 +31,54 @@ def _writable_page(page: Path | None) -> Path | None:
     return _writable(page)
 
 
-_MODEL_HELP = "A run, export or OPUS-MT model. Default: MT_MODEL, else the newest finished run."
+_MODEL_HELP = "A run's folder, an export or an OPUS-MT model. Default: $MT_MODEL, or the newest finished run."
 Model = Annotated[str | None, typer.Option("--model", metavar="DIR", help=_MODEL_HELP)]
 Models = Annotated[list[str] | None, typer.Option("--model", metavar="DIR", help=f"{_MODEL_HELP} It may be repeated.")]
-Beam = Annotated[int | None, typer.Option("--beam", metavar="N", help="Beam size; 1 is greedy. Default: 5.")]
-Engine = Annotated[Literal["auto", "torch", "ct2"], typer.Option("--engine", help="auto prefers ct2.")]
-Encoding = Annotated[str | None, typer.Option("--encoding", metavar="NAME", help="Text encoding. Default: detect.")]
-Glossary = Annotated[Path | None, typer.Option("--glossary", metavar="FILE", help="Terms, each with its translation.")]
+Beam = Annotated[
+    int | None,
+    typer.Option("--beam", metavar="N", help="How many translations the search keeps; 1 is greedy. Default: 5."),
+]
+Engine = Annotated[
+    Literal["auto", "torch", "ct2"],
+    typer.Option(
+        "--engine", help="What runs the model: PyTorch, or CTranslate2, which is faster. Default: ct2 if possible."
+    ),
+]
+Encoding = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="Such as utf-8 or gbk. Default: detected.")
+]
+Glossary = Annotated[
+    Path | None, typer.Option("--glossary", metavar="FILE", help="Terms that must be translated as this file says.")
+]
 Html = Annotated[
-    Path | None, typer.Option("--html", metavar="FILE", callback=_writable_page, help="Also write a page.")
+    Path | None,
+    typer.Option("--html", metavar="FILE", callback=_writable_page, help="Also write the result as a web page."),
+]
+Config = Annotated[
+    str | None, typer.Option("--config", metavar="FILE", help="A YAML file of settings, such as base.yaml.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override any config setting.")]
+Set = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. `mt settings` lists them.")
+]
 Review = Annotated[
     Path | None,
-    typer.Option("--review", metavar="PAGE.html", callback=_writable_page, help="List the least sure results first."),
+    typer.Option(
+        "--review",
+        metavar="PAGE.html",
+        callback=_writable_page,
+        help="Write a web page of the translations, with the least sure first.",
+    ),
 ]
 Memory = Annotated[
-    list[str] | None, typer.Option("--memory", metavar="FILE", help="Approved pairs to look up. A later file wins.")
+    list[str] | None,
+    typer.Option(
+        "--memory",
+        metavar="FILE",
+        help="Approved translations to reuse. It may be repeated, and later files take priority.",
+    ),
 ]
 NoMemory = Annotated[bool, typer.Option("--no-memory", help="Do not use the model's own translation memory.")]
-NoRerank = Annotated[bool, typer.Option("--no-rerank", help="Take the likeliest hypothesis, with no fallbacks.")]
+NoRerank = Annotated[
+    bool, typer.Option("--no-rerank", help="Take the likeliest translation, even if it fails a check.")
+]

@@ -1,4 +1,4 @@
-"""The commands that make a model: `mt train`, `mt data check` and `mt export`."""
+"""The commands that make a model: `mt train`, `mt settings`, `mt data check` and `mt export`."""
 
 import atexit
 import gc
@@ -12,24 +12,35 @@ import typer
 import mt_cli
 from mt_cli.cli import options
 from mt_cli.errors import UserError
-from mt_cli.io.console import note
+from mt_cli.io.console import escape_controls, note
 
 
 def train_command(
-    config: Annotated[str | None, typer.Option(metavar="FILE", help="A YAML config, such as base.yaml.")] = None,
-    data: Annotated[list[str] | None, typer.Option(metavar="FILE", help="A corpus: file, folder or URL.")] = None,
+    config: options.Config = None,
+    data: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Sentence pairs: a file, folder or URL. It may be repeated."),
+    ] = None,
     memory: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Approved pairs, to learn from and then look up.")
     ] = None,
     mono: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Text in the target language alone, to back-translate.")
     ] = None,
-    dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Dev pairs. Default: held out.")] = None,
-    test: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Test pairs. Default: held out.")] = None,
+    dev: Annotated[list[str] | None, typer.Option(metavar="FILE", help="The dev pairs. Default: 5% of --data.")] = None,
+    test: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="The test pairs. Default: 5% of --data.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. Default: runs/NAME.")] = None,
-    time: Annotated[str | None, typer.Option(metavar="5m", help="Time for the whole command.")] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="Updates, in place of --time.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the weights and the batches.")] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long the whole command may take, such as 90s or 5m.")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="How many updates to make, in place of --time.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Another random start. Its run goes into runs/NAME-seedN.")
+    ] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model.")] = None,
     encoding: options.Encoding = None,
     assignments: options.Set = None,
@@ -38,7 +49,11 @@ def train_command(
         int, typer.Option(metavar="N", min=1, max=256, help="Train in N processes, one for each GPU.")
     ] = 1,
 ) -> None:
-    """Train a model on a parallel corpus. The same command again resumes it."""
+    """Train a model on pairs of sentences. The same command again resumes it.
+
+    Two small sets of pairs are held out, which means that the model never learns from them. The dev (development) set
+    is scored during training, to choose the best model. The test set is kept for the final score, from `mt eval`.
+    """
     from mt_cli.config.loading import load_settings
 
     given = {
@@ -69,6 +84,14 @@ def train_command(
     raise typer.Exit(train(settings, out, overwrite, mt_cli.STARTED, ["mt", *sys.argv[1:]]).status)
 
 
+def settings_command(config: options.Config = None, assignments: options.Set = None) -> None:
+    """List every setting, with its value and its meaning."""
+    from mt_cli.config.loading import describe_settings, load_settings
+
+    print(escape_controls(describe_settings(load_settings(config, assignments or (), {}))))
+    note("Change one with `mt train --set KEY=VALUE`. A sized value is chosen from the corpus and the budget.")
+
+
 def check_command(
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Files, folders or URLs.")],
     output: Annotated[Path | None, options.output_file("Write the clean pairs to this TSV file.")] = None,
@@ -92,12 +115,14 @@ def check_command(
 
 
 def export_command(
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: renew the model's own export.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder. Default: convert the model again where it is.")
+    ] = None,
     model: options.Model = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an export that is in --output.")] = False,
     with_memory: Annotated[bool, typer.Option("--with-memory", help="Include the run's approved pairs.")] = False,
 ) -> None:
-    """Write a model into a standalone folder, with a checked CTranslate2 export and a model card."""
+    """Copy a model into a folder that you can share."""
     from mt_cli.translate.loading import open_memory, open_model
 
     bundle = open_model(model)
@@ -111,7 +136,7 @@ def export_command(
 
     if output:
         export_standalone(bundle, output, overwrite, greedy_bleu, signed_scores, memory.save if memory else None)
-        note(f"{output} stands alone. Its README.md has the data, settings and scores.")
+        note(f"Wrote {output}, which works without the run. Its README.md describes the data, settings and scores.")
         if bundle.memory_files() and not memory:
             note("It has no translation memory. --with-memory would put the approved pairs into it.")
     else:

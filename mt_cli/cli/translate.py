@@ -30,7 +30,9 @@ MAX_WORDS_COUNTED = 10_000
 
 
 def translate_command(
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.")] = None,
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]...", help="What to translate. Default: standard input.")
+    ] = None,
     models: options.Models = None,
     input_path: Annotated[
         Path | None, typer.Option("--input", metavar="PATH", help="Plain text, a document, or a folder of them.")
@@ -46,7 +48,9 @@ def translate_command(
     beam: options.Beam = None,
     nbest: Annotated[int, typer.Option(metavar="N", help="Print the N best translations, a tab between them.")] = 1,
     sample: Annotated[bool, typer.Option("--sample", help="Draw a translation at random.")] = False,
-    temperature: Annotated[float | None, typer.Option(metavar="T", help="For --sample. Default: 1.")] = None,
+    temperature: Annotated[
+        float | None, typer.Option(metavar="T", help="For --sample: higher is more varied. Default: 1.")
+    ] = None,
     top_k: Annotated[int | None, typer.Option(metavar="K", help="For --sample: only the K likeliest tokens.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="For --sample, to repeat a draw.")] = None,
     engine: options.Engine = "auto",
@@ -68,7 +72,7 @@ def translate_command(
     if texts and input_path:
         raise UserError("Give TEXT or --input, not both.")
     if in_place and (not input_path or output or as_json or nbest > 1):
-        raise UserError("--in-place needs --input, and goes with none of --output, --json and --nbest.")
+        raise UserError("--in-place needs --input, and cannot be used with --output, --json or --nbest.")
     if encoding and not (input_path or glossary or memory):
         raise UserError("--encoding is for --input, --glossary and --memory. Standard input must be UTF-8.")
     folder = input_path if input_path and input_path.is_dir() else None
@@ -143,8 +147,15 @@ def translate_command(
 
 def serve_command(
     model: options.Model = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Needs MT_API_KEY, unless loopback.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free port.")] = 5000,
+    host: Annotated[
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="Default: 127.0.0.1, this machine only. For others, set MT_API_KEY first."
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="Default: 5000. 0 picks a free port.")
+    ] = 5000,
     glossary: options.Glossary = None,
     memory: options.Memory = None,
     no_memory: options.NoMemory = False,

@@ -29,6 +29,7 @@ class DataConfig(Section, frozen=True):
     weights: tuple[
         Annotated[float, Meta(gt=0, le=1000)], ...
     ] = ()  # how often an epoch has each of `train` and `memory`
+    held_out: Annotated[int, Meta(ge=0, le=1000)] | None = None  # pairs in each of dev and test; None: by corpus size
 
     @property
     def from_chinese(self) -> bool:

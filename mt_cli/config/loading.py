@@ -21,7 +21,20 @@ Settings = dict[str, Any]
 
 PATH_KEYS = ("data.train", "data.dev", "data.test", "data.memory", "data.mono")
 BUDGET_KEYS = ("train.time", "train.steps")
+_SIZED_BY_TIME = ("train.time", "train.epochs", "train.batch_tokens")
 SECONDS = {"h": 3600, "m": 60, "s": 1}
+
+_CLOSE_ENOUGH = 1.3  # of 2, for a mistyped key to get a hint
+_PLAIN_WORDS = {
+    "Expected `str` matching regex.*": "use only letters, digits, spaces and . - _",
+    "Invalid enum value.*": "there is no such choice",
+    "Expected": "it must be",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`str`": "text",
+    "`array`": "a list in [brackets]",
+}
 
 _PACKAGE = Path(__file__).parent.parent
 # In a wheel the configs are inside the package; in a checkout they are beside it.
@@ -37,10 +50,19 @@ def load_settings(config_name: str | None, assignments: Iterable[str], options: 
     # Other training data replaces the toy corpus together with its dev set, its test set and its note.
     if "data.train" in given and any(Path(path).match("data/toy/*") for path in settings.get("data.train", ())):
         settings = {key: value for key, value in settings.items() if key not in ("data.dev", "data.test", "note")}
+    usual_seed = str(settings.get("train.seed", Config().train.seed))
     settings |= given
     if all(settings.get(key) for key in BUDGET_KEYS):
         raise UserError("Give one budget: --time or --steps, not both.")
+    if "name" not in given and (seed := str(given.get("train.seed"))).isdecimal() and seed != usual_seed:
+        settings["name"] = f"{_as_name(run_name(settings))}-seed{seed}"
     return settings
+
+
+def run_name(settings: Settings) -> str:
+    """The run's folder under runs/: the config's name, or else the first corpus's."""
+    corpora = [*settings.get("data.train", ()), *settings.get("data.memory", ()), ""]
+    return str(settings.get("name") or Path(corpora[0]).name.partition(".")[0] or "run")
 
 
 def build_config(settings: Settings) -> Config:
@@ -54,7 +76,7 @@ def build_config(settings: Settings) -> Config:
         problem, _, place = str(error).partition(" - at `$.")
         key = place.rstrip("`")
         given = f" (given: {settings[key]!r})" if key in settings else ""
-        raise UserError(f"Bad setting {key}{given}: {problem.replace('`', '')}.{_choices(key)}") from None
+        raise UserError(f"Bad setting {key}{given}: {_in_plain_words(problem)}.{_choices(key)}") from None
 
 
 def flatten(config: Config) -> Settings:
@@ -63,6 +85,31 @@ def flatten(config: Config) -> Settings:
 
 def as_yaml(config: Config) -> str:
     return yaml.safe_dump(msgspec.json.decode(msgspec.json.encode(config)), sort_keys=False, allow_unicode=True)
+
+
+def spelled(value: object) -> str:
+    """A setting's value as one would write it in a config."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spelled, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "none" if value in (None, "") else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def describe_settings(settings: Settings) -> str:
+    """A line for each setting: its key, its value and its meaning."""
+    from mt_cli.config.help import MEANINGS, SIZED
+
+    # The width and the heads are checked against each other, so one that is left open must not get its default.
+    alone = {"model.width", "model.heads"} if ("model.width" in settings) != ("model.heads" in settings) else set()
+    values = flatten(build_config({key: value for key, value in settings.items() if key not in alone}))
+    values |= {key: "sized" for key in SIZED if key not in settings} | {
+        key: settings[key] for key in alone & {*settings}
+    }
+    if settings.get("train.steps"):  # these are sized only for a timed run
+        defaults = flatten(Config())
+        values |= {key: defaults[key] for key in _SIZED_BY_TIME if key not in settings}
+    return "\n".join(f"{key:<26} {spelled(values[key]):<12}  {meaning}" for key, meaning in MEANINGS.items())
 
 
 def find_config(name: str) -> Path:
@@ -78,7 +125,7 @@ def read_config_file(path: Path) -> Settings:
     document = _parse_yaml(path.read_bytes(), str(path)) or {}
     if not isinstance(document, dict):
         raise UserError(f"{path} must hold `key: value` lines, with an ASCII colon and a space after it.")
-    name = {"name": re.sub(r"[^\w-]+", "_", path.stem)}
+    name = {"name": _as_name(path.stem)}
     return _normalise(name | dict(_leaves(document)), path.parent, str(path))
 
 
@@ -100,6 +147,10 @@ class _StrictLoader(yaml.BaseLoader):
             if key.value in keys[:index]:
                 raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
+
+
+def _as_name(text: str) -> str:
+    return re.sub(r"^-|[^\w-]+", "_", text)
 
 
 def _parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -167,11 +218,26 @@ def _unknown_key(key: str, known: list[str]) -> str:
         example = next(name for name in known if name.startswith(f"{key}."))
         return f"`{key}` is a section. Put `key: value` lines under it, with an ASCII colon, as for {example}."
 
+    from mt_cli.config.help import settings_called
+
     def similarity(name: str) -> float:
         views = ((key, name), (key.rpartition(".")[2], name.rpartition(".")[2]))
         return sum(difflib.SequenceMatcher(None, given.lower(), right).ratio() for given, right in views)
 
-    return f"unknown key `{key}`. Did you mean `{max(known, key=similarity)}`?"
+    closest = max(known, key=similarity)
+    meant = settings_called(key) or [closest] * (similarity(closest) >= _CLOSE_ENOUGH)
+    hint = f" Did you mean {' and '.join(f'`{name}`' for name in meant)}?" if meant else ""
+    if meant == ["train.batch_tokens"]:
+        hint += " It counts tokens, not sentences."
+    return f"unknown key `{key}`.{hint} `mt settings` lists them all."
+
+
+def _in_plain_words(problem: str) -> str:
+    """msgspec words a problem in Python's types. The caller shows the value that was given."""
+    problem = re.sub(r", got `\w+`| \| null", "", problem)
+    for pattern, plain in _PLAIN_WORDS.items():
+        problem = re.sub(pattern, plain, problem)
+    return problem.replace("`", "")
 
 
 def _choices(key: str) -> str:

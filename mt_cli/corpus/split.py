@@ -28,6 +28,7 @@ from mt_cli.text.chinese import OTHER_SCRIPT, is_written_in
 ORIGINS_FILE = "origins.jsonl"  # for each row of train.tsv, the file and the line that it came from
 
 LARGEST_HELD_OUT_SET = 1000
+TOO_FEW_TO_HOLD_OUT = 100  # pairs; so few could not be scored, and each is needed
 _HELD_OUT_SHARE = 0.05
 _CANDIDATES = 8 * LARGEST_HELD_OUT_SET
 _FEWEST_UNALTERED = 0.25  # below this share, the pairs that needed no fixing are not typical of the corpus
@@ -56,7 +57,7 @@ def prepare_corpus(data: DataConfig, folder: Path, max_length: int = ModelConfig
         corpus_filter.check_losses()
 
         missing = [name for name in locations if name not in references]
-        sets = splitter.hold_out(len(missing)) if missing else []
+        sets = splitter.hold_out(len(missing), data.held_out)
         references |= {name: list(pairs.values()) for name, pairs in zip(missing, sets, strict=True)}
         held_out = set(chain.from_iterable(sets))  # the indices of the pairs
         if any(map(splitter.is_altered, held_out)):
@@ -76,7 +77,7 @@ def prepare_corpus(data: DataConfig, folder: Path, max_length: int = ModelConfig
     audit = corpus_filter.audit()
     audit.train = audit.kept - len(held_out)
     audit.dev, audit.test = len(references["dev"]), len(references["test"])
-    if not (audit.train and audit.dev and audit.test):
+    if not audit.train:
         raise UserError(
             f"{', '.join(data.train)}: too few distinct pairs ({len(splitter):,} usable) to train on, once "
             "dev and test sentences are taken out. Add pairs, or give --dev and --test with other sentences."
@@ -164,11 +165,12 @@ class Splitter:
         rank = self._ranks[index]
         return rank >= _ALTERED and rank - _ALTERED not in self._duplicate_ranks
 
-    def hold_out(self, sets: int) -> list[dict[int, Pair]]:
-        """Choose `sets` sets of pairs, by index. No two dev or test pairs share a sentence."""
-        size = max(1, min(LARGEST_HELD_OUT_SET, int(len(self) * _HELD_OUT_SHARE)))
+    def hold_out(self, sets: int, size: int | None) -> list[dict[int, Pair]]:
+        """Choose `sets` sets of `size` pairs, by index. No two dev or test pairs share a sentence."""
+        if size is None:
+            size = min(LARGEST_HELD_OUT_SET, int(len(self) * _HELD_OUT_SHARE)) if len(self) > TOO_FEW_TO_HOLD_OUT else 0
         chosen: list[tuple[int, Pair]] = []
-        for index, row in self._candidates():
+        for index, row in self._candidates() if sets and size else ():
             if self._sources[index] not in self._held_sources and self._targets[index] not in self._held_targets:
                 self._held_sources.add(self._sources[index])
                 self._held_targets.add(self._targets[index])

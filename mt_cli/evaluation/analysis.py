@@ -79,7 +79,10 @@ def collect_outputs(
     if bundle and not test:
         name, pairs = str(bundle.run_data("test.jsonl")), bundle.held_out("test")
         if not pairs:
-            raise UserError(f"{bundle.folder} has no held-out test set beside it. Give one with --test.")
+            raise UserError(
+                f"{bundle.folder} has no held-out test set: it is an export, or its corpus was too small. "
+                "Give pairs with --test."
+            )
     else:
         name, read = ", ".join(test), read_accepted_pairs(test, data, is_test=True)
         rows = [list(row) for _, row in groupby(read, key=lambda pair: (pair.file, pair.line, pair.source))]

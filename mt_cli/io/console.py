@@ -3,10 +3,13 @@
 import re
 import shlex
 import sys
+import time
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+FIRST_PAUSE, LONGEST_PAUSE = 10, 300  # seconds between lines of progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
@@ -36,7 +39,28 @@ def warn(message: str) -> None:
 
 
 def progress_bar(**options: Any) -> "tqdm[NoReturn]":
-    """A tqdm bar that shows on a terminal only."""
+    """A tqdm bar on a terminal. A log or a notebook gets an occasional line instead."""
     from tqdm import tqdm
 
-    return tqdm(**{"disable": None, "leave": False, "dynamic_ncols": True, **options})
+    if sys.stderr.isatty():
+        return tqdm(**{"leave": False, "dynamic_ncols": True, **options})
+    counted = "{percentage:.0f}% done, {n_fmt} of {total_fmt}{unit}" if options.get("total") else "{n_fmt}{unit} done"
+    plain = {"bar_format": options.get("bar_format", counted).replace("|{bar}|", " done,")}
+    plain["disable"] = bool(options.get("disable"))  # to tqdm, None would mean "unless on a terminal"
+    return tqdm(**{"leave": False, "file": _OccasionalLines(), "miniters": 0, **options, **plain})
+
+
+class _OccasionalLines:
+    """Takes a bar's redrawings, and prints few of them. The pauses grow, so that a long run has a short log."""
+
+    def __init__(self) -> None:
+        self._began = time.perf_counter()
+        self._next = float(FIRST_PAUSE)
+
+    def write(self, text: str) -> None:
+        if text.strip() and (seconds := time.perf_counter() - self._began) >= self._next:
+            self._next = seconds + min(max(FIRST_PAUSE, seconds / 5), LONGEST_PAUSE)
+            print(escape_controls(text.strip()), file=sys.stderr)
+
+    def flush(self) -> None:
+        sys.stderr.flush()

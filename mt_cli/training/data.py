@@ -20,7 +20,7 @@ from mt_cli.corpus.cleaning import normalise
 from mt_cli.corpus.pair import Pair, key_hash, overlap_key
 from mt_cli.corpus.reading import local_files
 from mt_cli.corpus.records import DROPPED_FILE, TRAINING_KEYS_FILE, dropped_row, load_audit, read_held_out, save_audit
-from mt_cli.corpus.split import ORIGINS_FILE, parse_row, prepare_corpus
+from mt_cli.corpus.split import ORIGINS_FILE, TOO_FEW_TO_HOLD_OUT, parse_row, prepare_corpus
 from mt_cli.errors import UserError
 from mt_cli.evaluation.analysis import read_training_keys
 from mt_cli.io.files import (
@@ -258,6 +258,10 @@ class TrainingData(NamedTuple):
     dev: list[Pair]
     too_long: set[int]  # the rows of the corpus that do not fit the model
 
+    def validation_pairs(self) -> list[Pair]:
+        """With no dev set, the first training pairs show how well the model repeats what it is taught."""
+        return self.dev or list(self.corpus.rows(set(range(TOO_FEW_TO_HOLD_OUT))))
+
     def save_records(self, folder: Path) -> None:
         """What a run keeps of its data: the held-out sets, a sample, and an account of the pairs that it leaves out."""
         cache = self.corpus.folder
@@ -294,7 +298,7 @@ def prepared_corpus(
 
     if all(not path.exists() or texts(path) == texts(corpus.folder / path.name) for path in paths.values()):
         return corpus
-    own = {split: getattr(data, split) or (str(path),) for split, path in paths.items()}
+    own = {split: getattr(data, split) or (str(path),) for split, path in paths.items() if texts(path)}
     data = msgspec.structs.replace(data, **own)
     return CachedCorpus(data, fingerprint(data), max_length)
 

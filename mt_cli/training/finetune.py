@@ -192,7 +192,9 @@ class Pretrained(Initializer):
             self._score_old_dev(bundle)
             loop.reserved_seconds = loop.seconds - began  # it is scored again at the end
         if not loop.progress.validations:
-            loop.validate_start(Validator(self._as_it_was(bundle), data.dev), load_model(self.bundle).to(device))
+            loop.validate_start(
+                Validator(self._as_it_was(bundle), data.validation_pairs()), load_model(self.bundle).to(device)
+            )
 
     def after_training(self, bundle: Bundle, progress: Progress) -> Bundle:
         if not progress.best_step:  # the starting weights were kept, so it has not learned the new words

@@ -8,10 +8,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import msgspec
 import torch
 
 from mt_cli.bundle import MANIFEST, Bundle
 from mt_cli.bundle.weights import save_model
+from mt_cli.config import TrainConfig
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, progress_bar, warn
 from mt_cli.model.transformer import Transformer
@@ -27,6 +29,7 @@ SAVES, SECONDS_BETWEEN_SAVES = 10, 240  # at least each tenth of the budget, and
 EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 0.5, 1e-7
 CLOSING_VALIDATIONS = 2.2  # the last one; then the export's score in int8 and the calibration, which are quicker
 VALIDATION_COST = 2  # until one has been timed: that of a dev token, in training tokens
+MAX_WARMUP_SHARE = 0.5  # of the budget
 MAX_SKIPPED = 5
 MAX_MICRO_BATCHES = 256
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory", re.IGNORECASE)  # torch's wordings
@@ -57,6 +60,9 @@ class Loop:
         by_epochs = math.ceil(config.epochs * loader.steps_per_epoch) if config.epochs else math.inf
         self._last_step = min(config.steps or math.inf, by_epochs)
         self.reserved_seconds = 0.0  # of the budget, for the caller's work after the last step
+        self.has_dev_set = True  # if not, the validator has training pairs
+        self.keeps_last = False  # in place of the model with the best dev BLEU
+        self._told_of_warmup = False
         self._micro_batches = 1
         self._signal = 0
         self._saved_at = self.seconds
@@ -121,10 +127,25 @@ class Loop:
                 self._split_batches_or_raise(error)
         progress.step += 1
         progress.target_tokens += tokens
-        self._rate_factor = rate_factor(self._config, progress.step, progress.fraction)
+        self._rate_factor = rate_factor(self._with_fitted_warmup(), progress.step, progress.fraction)
         self._train_step.update(self._rate_factor)
         self._recent_loss += loss
         self._recent_tokens += tokens
+
+    def _with_fitted_warmup(self) -> TrainConfig:
+        """A warm-up that would take over half of the budget is shortened. A timed run's steps are an estimate."""
+        config, progress = self._config, self.progress
+        steps = (progress.step - 1) / progress.fraction if config.time and progress.fraction else self._last_step
+        if steps * MAX_WARMUP_SHARE >= config.warmup_steps:
+            return config
+        fitted = math.ceil(steps * MAX_WARMUP_SHARE)
+        if progress.step >= fitted and not self._told_of_warmup and self._dist.is_main:
+            self._told_of_warmup = True
+            note(
+                f"The warm-up was shortened from {config.warmup_steps:,} steps to {fitted:,}, half of the budget. "
+                "A larger --time or --steps would train a better model."
+            )
+        return msgspec.structs.replace(config, warmup_steps=fitted)
 
     def _split_batches_or_raise(self, error: Exception) -> None:
         if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
@@ -184,7 +205,7 @@ class Loop:
         loss, bleu, translations = validator(model or self._train_step.model, self._train_step.workers)
         if not math.isfinite(loss):
             raise self._diverged()
-        is_best = (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
+        is_best = self.keeps_last or (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
         gained = is_best or loss < progress.lowest_loss
         progress.validations_without_gain = 0 if gained else progress.validations_without_gain + 1
         progress.lowest_loss = min(progress.lowest_loss, loss)
@@ -193,7 +214,10 @@ class Loop:
             save_model(self._train_step.model, self._bundle)
 
         sample = progress.validations * 37 % len(translations)  # any stride that shows another sentence each time
-        note(f"step {progress.step}: dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best else ''}")
+        scores = f"loss {loss:.3f}, BLEU {bleu:.2f} on its own training pairs"
+        if self.has_dev_set:
+            scores = f"dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best and not self.keeps_last else ''}"
+        note(f"step {progress.step}: {scores}")
         note(f"    {validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
         shown = samples(validator.dev, translations)
         self._run.log(step=progress.step, dev_loss=loss, dev_bleu=bleu, seconds=round(self.seconds, 3), samples=shown)

@@ -63,7 +63,8 @@ def back_translate(
     }
     work.mkdir(parents=True, exist_ok=True)
     for split in ("dev", "test"):  # the same held-out pairs, so that no synthetic pair has learned from them
-        own[f"data.{split}"] = [str(shutil.copyfile(corpus.folder / f"{split}.jsonl", work / f"{split}.jsonl"))]
+        if (held_out := corpus.folder / f"{split}.jsonl").stat().st_size:
+            own[f"data.{split}"] = [str(shutil.copyfile(held_out, work / held_out.name))]
     note("Stage 1 of 3: training the reverse model.")
     if status := train({key: value for key, value in own.items() if value is not None}, reverse.home):
         return status, 0.0

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 import torch
 
-from mt_cli.bundle import Bundle
+from mt_cli.bundle import DATA_SUBDIR, Bundle
 from mt_cli.config import Config
 from mt_cli.config.loading import flatten
 from mt_cli.corpus.pair import Pair
@@ -16,6 +16,7 @@ from mt_cli.corpus.records import dropped_examples, load_audit
 from mt_cli.io.console import note, shell_quoted
 from mt_cli.model.transformer import Transformer
 from mt_cli.pages import Point, lay_out, write_page
+from mt_cli.training.few_pairs import sentence_to_try
 from mt_cli.training.run import REPORT, Progress, Run
 
 SAMPLES, SAMPLE_CHARACTERS = 6, 300
@@ -32,10 +33,10 @@ def print_plan(
     audit = load_audit(run.data_folder)
     note(audit.summary())
     if "too_long" in audit.dropped:
-        note(f"A pair is too long at {shape.max_length} tokens (model.max_length).")
-    asked = bundle.config.tokenizer.vocabulary_size
-    adapted = "" if len(vocabulary.source) == asked or train.start_from else f", adapted to the corpus from {asked:,}"
-    note(f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target pieces{adapted}.")
+        note(f"A pair is too long if a side has {shape.max_length} tokens or more. model.max_length sets that.")
+    if audit.dev and audit.test and not progress.step:
+        note("The model never learns from dev or test pairs: dev checks it during training, and test is for `mt eval`.")
+    note(f"Vocabulary: {len(vocabulary.source):,} source and {len(vocabulary.target):,} target tokens.")
     note(
         f"Model: width {shape.width}, {shape.encoder_layers}+{shape.decoder_layers} layers, {shape.heads} heads, "
         f"dropout {shape.dropout:g}, {sum(weight.numel() for weight in model.parameters()) / 1e6:.1f}M weights."
@@ -53,13 +54,16 @@ def print_plan(
 
 
 def print_summary(folder: Path, progress: Progress) -> None:
+    audit = load_audit(folder / DATA_SUBDIR)
+    scores = f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}"
+    if not audit.dev:
+        scores = f"BLEU {progress.best_bleu:.2f} on its own training pairs, as there is no dev set"
     note(
-        f"Trained {progress.step:,} steps in {_duration(progress.seconds)}. Kept step {progress.best_step:,}: "
-        f"dev BLEU {progress.best_bleu:.2f} (greedy), dev loss {progress.best_loss:.3f}."
+        f"Trained {progress.step:,} steps in {_duration(progress.seconds)}. Kept step {progress.best_step:,}: {scores}."
     )
     if progress.start_bleu is not None and not progress.best_step:
         note("No step beat the starting model on the new dev set, so its weights are kept unchanged.")
-    elif progress.start_bleu is not None:
+    elif progress.start_bleu is not None and audit.dev:
         note(f"New data: dev BLEU {progress.start_bleu:.2f} before, {progress.best_bleu:.2f} after.")
     if progress.old_dev_bleu:
         before, after = progress.old_dev_bleu
@@ -67,7 +71,9 @@ def print_summary(folder: Path, progress: Progress) -> None:
         note(f"Old data: dev BLEU {before:.2f} before, {after:.2f} after ({lost} forgotten).")
     model = shell_quoted(folder)
     note(f"Curves and samples are in {folder / REPORT}. Next:")
-    note(f'    mt translate --model {model} "The dog runs fast"\n    mt eval --model {model} --bleu')
+    note(f"    mt translate --model {model} {sentence_to_try(folder)}")
+    if audit.test:
+        note(f"    mt eval --model {model} --bleu")
 
 
 def _duration(seconds: float) -> str:

@@ -27,7 +27,7 @@ from mt_cli.bundle import (
     damaged,
 )
 from mt_cli.config import Config
-from mt_cli.config.loading import BUDGET_KEYS, PATH_KEYS, Settings, as_yaml, build_config, flatten
+from mt_cli.config.loading import BUDGET_KEYS, PATH_KEYS, Settings, as_yaml, build_config, flatten, spelled
 from mt_cli.corpus.records import AUDIT_FILE, DROPPED_FILE, TRAINING_KEYS_FILE
 from mt_cli.errors import UserError
 from mt_cli.io import files
@@ -63,7 +63,6 @@ RUN_FILES = (
 )
 _NEW_IN_FORMAT_2 = ("train.augment", "train.lexicon_tying", "decoding.rerank")
 _NEW_IN_FORMAT_3 = ("train.grow_vocabulary", "train.rehearsal", "train.anchor")
-_OTHER_DATA = "the data differ"
 _BATCH_KEYS = ("train.batch_tokens", "train.accumulate")
 
 
@@ -113,19 +112,20 @@ class RunRecord(msgspec.Struct):
             config, flatten(Config()) | sized, data_fingerprint, start_checksum=start_checksum, provenance=provenance
         )
 
-    def differences(self, settings: Settings, data_fingerprint: str, start_checksum: int | None) -> list[str]:
-        """What a new command asks for that this run does not have."""
+    def differences(self, settings: Settings, data_fingerprint: str, start_checksum: int | None) -> dict[str, str]:
+        """What a new command asks for that this run does not have: by key, the difference in the user's terms."""
         saved, asked = flatten(self.with_smaller_batches(settings).config), self._asked(settings)
         ignored = (*PATH_KEYS, "name", "note", "train.start_from", "train.device", "train.compile", "train.tensorboard")
         newer = _NEW_IN_FORMAT_2 * (self.version < 2) + _NEW_IN_FORMAT_3 * (self.version < 3)  # these may be set now
-        changed = [
-            f"{key} was {saved[key]}, now {asked[key]}"
-            for key in saved
-            if key not in ignored + newer and saved[key] != asked[key]
-        ]
+        changed = {}
+        if data_fingerprint != self.data_fingerprint:
+            changed["data.train"] = "the data differ"
         if start_checksum != self.start_checksum:
-            changed.insert(0, "the starting model differs")
-        return changed if data_fingerprint == self.data_fingerprint else [_OTHER_DATA, *changed]
+            changed["train.start_from"] = "the starting model differs"
+        for key in saved:
+            if key not in ignored + newer and saved[key] != asked[key]:
+                changed[key] = f"it has {_as_typed(key, saved)}, and this command has {_as_typed(key, asked)}"
+        return changed
 
     def budget_ratio(self, settings: Settings) -> float:
         """How many times its own budget a new command asks for."""
@@ -150,7 +150,7 @@ class RunRecord(msgspec.Struct):
         return msgspec.structs.replace(self, config=config, defaults=self.defaults | changes)
 
     def _asked(self, settings: Settings) -> Settings:
-        budget = {"train.time": None} if settings.get("train.steps") else {}
+        budget = dict.fromkeys(BUDGET_KEYS) if any(map(settings.get, BUDGET_KEYS)) else {}  # either replaces both
         try:
             return flatten(build_config(self.defaults | budget | settings))
         except UserError:  # the new settings do not even fit this run's sizes
@@ -289,9 +289,9 @@ def find_run(
             continue
         differences = record.differences(settings, data_fingerprint, start_checksum)
         is_longer = record.finished and not run.is_replacement and record.budget_ratio(settings) > 1
-        if differences and not (is_longer and all(one.startswith(BUDGET_KEYS) for one in differences)):
-            refusals.append("; ".join(differences[:3]))
-            has_new_data = has_new_data or (bool(record.finished) and differences[0] == _OTHER_DATA)
+        if differences and not (is_longer and all(key in BUDGET_KEYS for key in differences)):
+            refusals.append("; ".join(list(dict.fromkeys(differences.values()))[:3]))
+            has_new_data = has_new_data or (bool(record.finished) and "data.train" in differences)
             continue
         if record.finished and run.is_replacement:  # it was killed just before it took the old run's place
             run.finish(record)
@@ -306,6 +306,14 @@ def find_run(
             * has_new_data
         )
     return Run(home), None
+
+
+def _as_typed(key: str, settings: Settings) -> str:
+    if key in BUDGET_KEYS and (seconds := settings["train.time"]):
+        return f"--time {seconds / 60:g}m" if seconds % 60 == 0 else f"--time {seconds:g}s"
+    if key in BUDGET_KEYS:
+        return f"--steps {settings['train.steps']}" if settings["train.steps"] else "no budget"
+    return f"--seed {settings[key]}" if key == "train.seed" else f"{key}={spelled(settings[key])}"
 
 
 def _is_run(folder: Path) -> bool:

@@ -107,7 +107,9 @@ def vocabulary_size(corpus_bytes: int) -> int:
 
 def size_run(config: Config, settings: Settings, data: TrainingData, speed: Speed | None, started: float) -> Settings:
     """A value for each setting that is chosen by rule. `config` is the draft of `settings`."""
-    sized = size_model(config, settings, data.pairs.target_tokens, len(data.dev) / len(data.pairs), speed)
+    sized = size_model(
+        config, settings, data.pairs.target_tokens, len(data.validation_pairs()) / len(data.pairs), speed
+    )
     if not config.train.time and not config.train.steps:  # a download must not eat a budget that nobody asked for
         sized["train.time"] += round(time.perf_counter() - started)
     return sized | {"tokenizer.vocabulary_size": vocabulary_size(data.corpus.size)}

@@ -21,7 +21,7 @@ import torch
 from mt_cli.bundle import RUNS, Bundle, Provenance
 from mt_cli.bundle.weights import load_model
 from mt_cli.config import Config
-from mt_cli.config.loading import Settings
+from mt_cli.config.loading import Settings, run_name
 from mt_cli.errors import UserError
 from mt_cli.evaluation.metrics import greedy_bleu
 from mt_cli.export import export_or_warn
@@ -29,7 +29,7 @@ from mt_cli.hardware import choose_device, choose_precision, release_freed_memor
 from mt_cli.io.console import note, warn
 from mt_cli.io.files import bare_name, digest, printable, write_bytes
 from mt_cli.text.vocabulary import Vocabulary
-from mt_cli.training import mono, report, sizing
+from mt_cli.training import few_pairs, mono, report, sizing
 from mt_cli.training.batches import BatchLoader
 from mt_cli.training.data import Extra, TrainingData, file_hashes, fingerprint, prepared_corpus
 from mt_cli.training.distributed import DistContext, init_distributed
@@ -54,9 +54,9 @@ def train(
     """Start a run, resume it, or train it longer. `start_time` is when `command` began."""
     start_time = start_time or time.perf_counter()
     draft = sizing.draft_config(settings)
-    if not (corpora := draft.data.train + draft.data.memory):
+    if not draft.data.train + draft.data.memory:
         raise UserError("No training data. Give --data FILE, or try the toy corpus: mt train --config base.yaml")
-    run_dir = out or RUNS / (draft.name or Path(corpora[0]).name.partition(".")[0] or "run")
+    run_dir = out or RUNS / run_name(settings)
     initializer = Pretrained(draft.train.start_from, run_dir) if draft.train.start_from else FromScratch()
     sizing.draft_config(initializer.settings(settings))  # refuse bad settings before the folder is made
     if draft.train.tensorboard:
@@ -122,8 +122,14 @@ def _train(
         is_timed = not config.train.steps or device.type == "cuda"
         speed = sizing.measure_speed(config.train, device, dtype, dist.world_size) if is_timed else None
         sized = initializer.defaults(sizing.size_run(config, settings, data, speed, start_time), config)
+        if few_pairs.are_few(config, data):
+            sized |= few_pairs.defaults(config, data)
         new = RunRecord.new(settings, sized, data_id, initializer.checksum, _provenance(command, config, hashes))
         record = dist.run_on_main(lambda: run.begin(new))
+        asked, size = config.tokenizer.vocabulary_size, len(vocabulary.source)
+        if dist.is_main and "tokenizer.vocabulary_size" in chosen and size != asked and not config.train.start_from:
+            reason = "is too small for" if size < asked else "has too many different characters for"
+            note(f"The corpus {reason} tokenizer.vocabulary_size={asked}, so the vocabulary has {size:,} tokens.")
     if dist.is_main and synthetic.is_relative_to(work):
         write_bytes(run.data_folder / BACK_TRANSLATED, synthetic.read_bytes())
         shutil.rmtree(work)
@@ -138,10 +144,12 @@ def _train_longer(
     """The learning rate rejoins the schedule of the larger budget, at the share of it that is spent."""
     train, ratio = record.config.train, record.budget_ratio(settings)
     sized: Settings = {} if train.steps else {"train.epochs": float(sizing.MAX_EPOCHS)}
-    if not train.start_from:
+    if not train.start_from and not few_pairs.are_few(record.config, data):
         sized |= sizing.regularisation(ratio * done.target_tokens / data.pairs.target_tokens, train.augment)
     record = record.lengthened(settings, sized)
-    note(f"Training {run.home} longer, from its dev BLEU of {done.best_bleu:.2f}. The better model is kept.")
+    is_chosen = data.dev and not few_pairs.keeps_last(record.config, data)
+    choice = f", from its dev BLEU of {done.best_bleu:.2f}. The better model is kept" if is_chosen else ""
+    note(f"Training {run.home} longer{choice}.")
     spent = (
         done.step / steps if (steps := record.config.train.steps) else done.seconds / (record.config.train.time or 1)
     )
@@ -195,9 +203,10 @@ def _fit(
         train_step.compile(loader.batches(progress.step)[0][0])
 
     # 4. Loop until the budget is spent. The best model so far is saved at each validation.
-    loop = Loop(run, bundle, train_step, loader, Validator(bundle, data.dev), dist, progress, start_time)
+    loop = Loop(run, bundle, train_step, loader, Validator(bundle, data.validation_pairs()), dist, progress, start_time)
+    loop.has_dev_set, loop.keeps_last = bool(data.dev), few_pairs.keeps_last(config, data)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
-        warn("preparing the data took all of --time. It is cached now: run again with --overwrite.")
+        warn("preparing the data took all of --time. They are ready now, so run the command again with --overwrite.")
     initializer.before_training(loop, bundle, data, dist, device)
     try:
         signal_number = loop.run()
@@ -220,6 +229,7 @@ def _fit(
     release_freed_memory()
     export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu, loop.progress.best_bleu)
     calibrate(bundle, data.dev)
+    few_pairs.warn_if_few(bundle, data)
     loop.progress.seconds = loop.seconds
     report.write_report(run, config, loop.progress, "stopped early" if loop.stopped_early else "finished")
     run.finish(msgspec.structs.replace(record, finished=loop.progress))

@@ -43,7 +43,7 @@ MESSAGES = {
     Code.DOUBLED: "a word is doubled",
     Code.NOT_COPIED: "missing from the translation: {}",
     Code.DROPPED_WORDS: "words that may have been left out: {}",
-    Code.PLACEMENT: "check the place of {}",
+    Code.PLACEMENT: "the model did not place {}, so it may be in the wrong spot",
     Code.UNKNOWN_WORDS: "words that the model never saw: {}",
     Code.INVALID_TEXT: "bytes that are not valid text were left out",
     Code.WRONG_LANGUAGE: "left as it is: this model translates {}",

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from mt_cli.config import Config
-from mt_cli.config.loading import SHIPPED_CONFIGS, build_config, flatten, load_settings, parse_duration
+from mt_cli.config.loading import SHIPPED_CONFIGS, build_config, flatten, load_settings, parse_duration, run_name
 from mt_cli.errors import UserError
 
 
@@ -58,6 +58,14 @@ def test_the_working_folder_comes_before_the_shipped_configs(tmp_path, monkeypat
         ("model: {widht: 64}", "Did you mean `model.width`?"),
         ("modle: {width: 64}", "Did you mean `model.width`?"),
         ("dropout: 0.1", "Did you mean `model.dropout`?"),
+        ("model: {d_model: 64}", "Did you mean `model.width`?"),
+        ("nhead: 8", "Did you mean `model.heads`?"),
+        ("train: {lr: 0.1}", "Did you mean `train.learning_rate`?"),
+        ("model: {dim_feedforward: 64}", "Did you mean `model.feed_forward`?"),
+        ("model: {N: 6}", "`model.encoder_layers` and `model.decoder_layers`?"),
+        ("train: {batchSize: 32}", "`train.batch_tokens`? It counts tokens"),
+        ("colour: red", "`colour`. `mt settings` lists"),
+        ("train: {steps: many}", "it must be a whole number."),
         ("model:\n  width: 64\n  width: 32", "line 3: `width` is given twice"),
         ("model: {width: wide}", "model.width (given: 'wide')"),
         ("model: {width: 100, heads: 8}", "multiple of twice the heads"),
@@ -96,3 +104,17 @@ def test_help_imports_nothing_heavy():
 def test_other_data_replace_the_whole_toy_corpus():
     config = build_config(load_settings("base.yaml", [], {"data.train": ["mine.tsv"]}))
     assert (config.data.dev, config.data.test, config.note) == ((), (), "")
+
+
+@pytest.mark.parametrize(
+    ("config", "given", "folder"),
+    [
+        ("base.yaml", {"train.seed": 1}, "base"),
+        ("base.yaml", {"train.seed": 2}, "base-seed2"),
+        ("base.yaml", {"train.seed": 2, "name": "mine"}, "mine"),
+        (None, {"train.seed": 0, "data.train": ["我的 (1).tsv"]}, "我的_1_-seed0"),
+    ],
+)
+def test_another_seed_gets_a_folder_of_its_own(config, given, folder):
+    settings = load_settings(config, [], given)
+    assert run_name(settings) == build_config(settings).name == folder

@@ -42,7 +42,7 @@ def prepare(tmp_path):
     return run
 
 
-@pytest.mark.parametrize(("count", "held_out"), [(3, 1), (30, 1), (400, 20), (21_000, 1000)])
+@pytest.mark.parametrize(("count", "held_out"), [(1, 0), (30, 0), (100, 0), (101, 5), (400, 20), (21_000, 1000)])
 def test_sizes(prepare, count, held_out):
     _, train, dev, test, _ = prepare(corpus(count))
     assert (len(dev), len(test)) == (held_out, held_out)
@@ -101,8 +101,8 @@ def test_a_mixed_corpus_holds_out_only_pairs_that_needed_no_fixing(prepare):
 
 @pytest.mark.parametrize("form", ["這是第{}個問題", "这 是 第{}个 问题"])
 def test_a_corpus_that_is_all_fixed_is_scored_in_the_form_that_is_trained(prepare, form):
-    _, train, dev, test, _ = prepare(corpus(100, form))
-    assert sorted(train + dev + test) == sorted(corpus(100))
+    _, train, dev, test, _ = prepare(corpus(120, form))
+    assert sorted(train + dev + test) == sorted(corpus(120))
 
 
 def test_references_in_the_other_script_are_refused(prepare):
@@ -116,10 +116,15 @@ def test_without_cleaning_only_empty_pairs_go(prepare):
     assert (audit.dropped, sorted(train + dev + test)) == ({"empty": 1}, sorted(pairs[:-1]))
 
 
+def test_the_user_may_say_how_many_are_held_out(prepare):
+    assert list(map(len, prepare(corpus(30), held_out=3)[1:4])) == [24, 3, 3]
+    assert list(map(len, prepare(corpus(300), held_out=0)[1:4])) == [300, 0, 0]
+
+
 @pytest.mark.parametrize(("pairs", "cause"), [([], "No pairs"), (corpus(2), "too few")])
 def test_too_little_is_refused(prepare, pairs, cause):
     with pytest.raises(UserError, match=cause):
-        prepare(pairs)
+        prepare(pairs, held_out=1)
 
 
 def test_the_dropped_list_holds_no_formula(prepare):

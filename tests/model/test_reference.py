@@ -126,6 +126,10 @@ def test_reference_configs(name, shape):
         1e-9,
         0.1,
     )
+
+
+def test_the_papers_learning_rate():
+    train = build_config(load_settings("paper", [], {})).train
     for step in (1, 4000, 16000):
-        papers = model.width**-0.5 * min(step**-0.5, step * 4000**-1.5)
+        papers = 512**-0.5 * min(step**-0.5, step * 4000**-1.5)
         assert train.learning_rate * rate_factor(train, step, 0.5) == pytest.approx(papers, rel=1e-3)

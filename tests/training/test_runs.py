@@ -98,8 +98,13 @@ def test_a_finished_run_says_so_and_other_settings_are_refused(train, tmp_path):
     before = (tmp_path / "run/model/model.safetensors").read_bytes()
     again = train("--steps=4", "--seed=1")  # the default, spelled out
     assert again.status == 0 and "already finished" in again.err
-    for change, said in (("--seed=2", "train.seed was 1, now 2"), ("--steps=3", "train.steps was 4, now 3")):
-        refused = train("--steps=4", change)
+    for options, said in (
+        ("--steps=4 --seed=2", "it has --seed 1, and this command has --seed 2"),
+        ("--steps=3", "it has --steps 4, and this command has --steps 3"),
+        ("--time=120", "(it has --steps 4, and this command has --time 2m)"),
+        ("--steps=4 --set=model.bias=yes", "it has model.bias=false, and this command has model.bias=true"),
+    ):
+        refused = train(*options.split())
         assert refused.status == 1 and said in refused.err and "--overwrite" in refused.err
     assert train("--steps=4", "--dev", tmp_path / "missing.tsv", "--overwrite").status == 1
     assert (tmp_path / "run/model/model.safetensors").read_bytes() == before
@@ -232,8 +237,10 @@ def test_a_failing_compiler_costs_one_line(train):
     assert outcome.status == 0 and outcome.err.count("torch.compile does not work") == 1
 
 
-@pytest.mark.parametrize(("pairs", "hanzi", "size"), [(30, 4, 32000), (60, 15, 500)])
-def test_the_vocabulary_adapts_to_the_corpus(mt, tmp_path, pairs, hanzi, size):
+@pytest.mark.parametrize(
+    ("pairs", "hanzi", "size", "said"), [(30, 4, 32000, "is too small"), (60, 15, 500, "characters")]
+)
+def test_the_vocabulary_adapts_to_the_corpus(mt, tmp_path, pairs, hanzi, size, said):
     corpus = tmp_path / "odd.tsv"
     lines = (
         f"This is the sentence with the number {n}.\t{''.join(chr(0x4E00 + n * hanzi + i) for i in range(hanzi))}\n"
@@ -242,7 +249,7 @@ def test_the_vocabulary_adapts_to_the_corpus(mt, tmp_path, pairs, hanzi, size):
     corpus.write_text("".join(lines), "utf-8")
     settings = (f"--set=tokenizer.vocabulary_size={size}", "--set=data.clean=false")
     outcome = mt("train", "--data", corpus, "--out", tmp_path / "run", "--steps=2", *TINY_RUN, *settings)
-    assert outcome.status == 0 and f"adapted to the corpus from {size:,}" in outcome.err
+    assert outcome.status == 0 and f"{said} for tokenizer.vocabulary_size={size}" in outcome.err
 
 
 def test_the_paper_config_trains_and_its_loss_falls(small_corpus, tmp_path):
@@ -296,9 +303,10 @@ def test_a_pipe_is_refused_as_a_corpus(mt, tmp_path):
     assert "is a pipe" in mt("train", "--data", tmp_path / "pairs.tsv", "--out", tmp_path / "run").err
 
 
-def test_slow_preparing_does_not_eat_a_budget_that_nobody_gave(small_corpus, tmp_path):
+def test_slow_preparing_does_not_eat_a_budget_that_nobody_gave(small_corpus, tmp_path, monkeypatch):
     from mt_cli.training.train import train
 
+    monkeypatch.setattr("mt_cli.training.few_pairs.FEW", 0)  # few pairs would get a budget in steps
     with before_step(3, lambda _: os.kill(os.getpid(), signal.SIGINT)):
         train({"data.train": [str(small_corpus)]}, tmp_path / "run", False, start_time=time.perf_counter() - 500)
     assert json.loads((tmp_path / "run/run.json").read_bytes())["config"]["train"]["time"] >= 530
