@@ -78,7 +78,10 @@ def write_analysis(path: Path, analysis: Analysis) -> None:
     first, *others = analysis.outputs.systems
     compared = others[0].texts if others else [pair.target for pair in analysis.outputs.pairs]
     differences = [marked(text, other) for text, other in zip(first.texts, compared, strict=True)]
-    write_page(path, "evaluation/page.html", analysis=analysis, marked=differences, labels=LABELS)
+    verdicts: dict[str, list[str]] = {}  # the metrics may disagree
+    for metric, found in analysis.comparisons.items():
+        verdicts.setdefault(found.verdict, []).append(LABELS[metric])
+    write_page(path, "evaluation/page.html", analysis=analysis, marked=differences, labels=LABELS, verdicts=verdicts)
 
 
 def _comparison(analysis: Analysis) -> Iterator[str]:

@@ -97,13 +97,13 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     return text_lines(InputFile(path, encoding))
 
 
-def in_chunks(lines: Iterable[str]) -> Iterator[list[str]]:
+def in_chunks(lines: Iterable[str], characters: int | None = None) -> Iterator[list[str]]:
     chunk: list[str] = []
     size = 0
     for line in lines:
         chunk.append(line)
         size += len(line) + 1
-        if size >= CHUNK_CHARACTERS:
+        if size >= (characters or CHUNK_CHARACTERS):
             yield chunk
             chunk, size = [], 0
     if chunk:

@@ -51,6 +51,7 @@ class TranslateRequest(LanguagePairRequest, DetectRequest):
 
 class FileRequest(LanguagePairRequest):
     file: UploadFile = Field(description="A file with an extension that /frontend/settings lists.")
+    job: str = Field("", max_length=64, description="A random name, by which /progress knows this file.", examples=[""])
 
 
 class BaseResponse(BaseModel):
@@ -85,6 +86,10 @@ class Translated(BaseResponse):
 class TranslatedFile(BaseResponse):
     translated_file_url: str
     warnings: list[str]
+
+
+class FileProgress(BaseResponse):
+    done: float = Field(description="The share of the passages that have been translated, from 0 to 1.")
 
 
 class Language(BaseResponse):

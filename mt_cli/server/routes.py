@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 
 from mt_cli.documents import MODULE_BY_SUFFIX, Document
 from mt_cli.documents.html import parse_fragment
+from mt_cli.errors import UserError
 from mt_cli.server import api, limits
 from mt_cli.server.api import FORM, JSON, MULTIPART, Languages, documented, read_request
 from mt_cli.server.scheduler import Scheduler, size_of
@@ -23,6 +24,7 @@ from mt_cli.translate.translator import Translation, Translator
 FILE_EXTENSIONS = [*MODULE_BY_SUFFIX, ".txt"]
 ENTRY_BYTES = 4096  # counted for each file, so that empty ones cannot pile up
 NAME_CHARACTERS = 200
+_ADVICE_ON_AN_OPTION = re.compile(r"(?:, or |\. If )[^.]* --[a-z-]+(?=\.$)")  # a client has no command line
 
 Result = TypeVar("Result")
 
@@ -31,6 +33,7 @@ def add_translation_routes(app: FastAPI, scheduler: Scheduler, languages: Langua
     downloads: TTLCache[str, tuple[str, bytes]] = TTLCache(  # a file's name and content, by its token
         limits.DOWNLOAD_BYTES, limits.DOWNLOAD_SECONDS, getsizeof=lambda file: len(file[1]) + ENTRY_BYTES
     )
+    jobs: dict[str, api.FileProgress] = {}  # of the files that are being translated
 
     @app.post(
         "/translate", response_model_exclude_none=True, openapi_extra=documented(api.TranslateRequest, JSON, FORM)
@@ -61,12 +64,30 @@ def add_translation_routes(app: FastAPI, scheduler: Scheduler, languages: Langua
         name = _safe_name(params.file.filename or "")
         if name.suffix.lower() not in FILE_EXTENSIONS:
             raise HTTPException(400, f"That file format is not supported. Send one of: {', '.join(FILE_EXTENSIONS)}.")
-        work = scheduler.run_long(lambda translator: translate_document(translator, content, name.suffix))
-        document = await _unless_disconnected(request, work)
-        token = secrets.token_urlsafe(24) + name.suffix  # some clients name the file after its URL
-        downloads[token] = f"{name.stem}.{languages.target.code}{name.suffix}", document.content
+        progress = jobs[params.job] = api.FileProgress(done=0)
+
+        def advance(share: float) -> None:
+            progress.done = min(1.0, progress.done + share)
+
+        work = scheduler.run_long(lambda translator: translate_document(translator, content, name.name, advance))
+        try:
+            document = await _unless_disconnected(request, work)
+        except UserError as error:
+            raise HTTPException(400, _ADVICE_ON_AN_OPTION.sub("", str(error))) from None
+        finally:
+            jobs.pop(params.job, None)
+        suffix = ".po" if name.suffix.lower() == ".pot" else name.suffix  # with translations, it is no template
+        token = secrets.token_urlsafe(24) + suffix  # some clients name the file after its URL
+        downloads[token] = f"{name.stem}.{languages.target.code}{suffix}", document.content
         url = request.url_for("download_file", token=token)
         return api.TranslatedFile(translated_file_url=str(url), warnings=document.warnings)
+
+    @app.get("/progress/{job}")
+    async def file_progress(job: str) -> api.FileProgress:
+        """How far the translation of a file has come. `job` is the name that was sent with the file."""
+        if job not in jobs:
+            raise HTTPException(404, "No file is being translated under that name.")
+        return jobs[job]
 
     @app.get("/download_file/{token}", response_class=Response)
     async def download_file(token: str) -> Response:

@@ -14,6 +14,7 @@ from mt_cli.translate.checks import Check, Code
 from mt_cli.translate.translator import Alternative, Translation, Translator, translate_stream
 
 _UNSAFE = Check(Code.BREAKS_MARKUP)
+_PART_CHARACTERS = 1 << 14  # of an upload, so that its progress is reported often
 
 
 class TranslatedDocument(NamedTuple):
@@ -28,11 +29,14 @@ class TranslatedDocument(NamedTuple):
 
 
 def translate_document(
-    translator: Translator, content: bytes, suffix: str, beam: int | None = None
+    translator: Translator, content: bytes, name: str, on_progress: Callable[[float], object] = lambda share: None
 ) -> TranslatedDocument:
-    """`suffix` is a file extension such as ".po". An extension that names no format means plain text."""
-    file = FileInMemory(Path(f"document.{suffix.rpartition('.')[2]}"), content=content)
-    return translate_file(translator, file, beam)
+    """`name` is the file's, or only its extension, such as ".po". `on_progress` gets each part's share of the whole."""
+    path = Path(name if Path(name).suffix else f"document.{name.lstrip('.')}")
+    document = documents.parse(FileInMemory(path, content=content), target_of(translator))
+    total = len(document.passages) or 1
+    [done] = translate_documents(translator, [document], None, lambda part: on_progress(part / total), _PART_CHARACTERS)
+    return done
 
 
 def translate_file(
@@ -49,6 +53,7 @@ def translate_documents(
     parsed: Sequence[Document],
     beam: int | None,
     on_progress: Callable[[int], object] = lambda passages: None,
+    chunk_characters: int | None = None,
 ) -> list[TranslatedDocument]:
     """Every document's passages are translated here, all together, so that small files fill the engine's batches."""
     passages = [passage for document in parsed for passage in document.passages]
@@ -58,7 +63,7 @@ def translate_documents(
         (passage.text for passage, found in zip(passages, approved, strict=True) if not found),
         list[Translation](),
     )
-    for chunk in translate_stream(translator, in_chunks(texts), beam, 1):
+    for chunk in translate_stream(translator, in_chunks(texts, chunk_characters), beam, 1):
         results += chunk
         on_progress(len(chunk))
     new = iter(results)

@@ -52,16 +52,17 @@ def wait_for_queue(client, length):
 
 
 class HeldEngine:
-    """The real engine, which notes the size of each search and holds the first until it is released."""
+    """The real engine, which notes the size of each search and holds one, by default the first, until released."""
 
-    def __init__(self, translator):
+    def __init__(self, translator, held=1):
+        self._held = held
         self._engine, self.name = translator.engine, translator.engine.name
         self.searches, self._released = [], threading.Event()
         self.translator = Translator(translator.bundle, self)
 
     def search(self, sources, decoding, nbest):
         self.searches.append(len(sources))
-        if len(self.searches) == 1:
+        if len(self.searches) == self._held:
             assert self._released.wait(30)
         return self._engine.search(sources, decoding, nbest)
 

@@ -42,6 +42,8 @@ def test_a_client_from_pypi_works_unchanged(start, translator):
 
 def test_every_way_to_send_the_fields(client, translator):
     fields = {"q": DOG, "source": "en", "target": "zh", "format": "", "alternatives": "0", "api_key": ""}
+    [result] = translator.translate([DOG])
+    expected = {"translatedText": result.text, "warnings": [], "confidence": result.confidence}
     for way in (
         {"json": fields | {"format": None}},
         {"data": fields},
@@ -49,7 +51,7 @@ def test_every_way_to_send_the_fields(client, translator):
         {"content": json.dumps(fields)},
         {"files": {name: (None, value) for name, value in fields.items()}},
     ):
-        assert client.post("/translate", **way).json() == {"translatedText": texts(translator, DOG)[0], "warnings": []}
+        assert client.post("/translate", **way).json() == expected
     assert client.post("/detect", content="q=你好".encode()).json()[0]["language"] == "zh"
 
 
@@ -160,6 +162,11 @@ def test_a_file_comes_back_as_the_command_writes_it(client, translator, mt, toy_
     assert client.get("/download_file/guess.md").status_code == 404
 
 
+def test_a_template_comes_back_as_a_po_file(client):
+    url = upload(client, "app.pot", DOCUMENTS["a.po"].encode()).json()["translatedFileUrl"]
+    assert url.endswith(".po") and client.get(url).headers["Content-Disposition"].endswith("''app.zh.po")
+
+
 def test_a_word_file_comes_back_translated(client, translator):
     (document := docx.Document()).add_paragraph(DOG)
     document.save(saved := io.BytesIO())
@@ -186,7 +193,10 @@ def test_bad_files_are_refused(client):
         ("a.docx", b"PK"),
         ("a.po", b"not a catalogue"),
         ("a.srt", b"\x00\xff" * 99),
+        ("a.xml", b"<svg/>"),
     ):
         answer = upload(client, name, content)
         assert (answer.status_code, list(answer.json())) == (400, ["error"]), name
+        assert "--encoding" not in answer.text and "--as-text" not in answer.text
+        assert name in answer.text or name == "a.odt"
     assert ".po" in client.get("/frontend/settings").json()["supportedFilesFormat"]
