@@ -28,7 +28,7 @@ function searchSentences(isWanted = () => true) {
       for (const range of found) highlight?.add(range);
     });
     CSS.highlights?.set("found", highlight);
-    count.textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+    count.textContent = [rows.filter((row) => !row.hidden), rows].map(({ length }) => length.toLocaleString("en")).join(" of ");
   }
 
   search.addEventListener("input", filter);

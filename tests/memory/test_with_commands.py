@@ -190,6 +190,8 @@ def test_the_review_page_has_the_least_sure_first(translate, memory, tmp_path, b
     assert [int(text.rstrip("%")) for text in page.locator(".sentence p > b").all_inner_texts()][-1] == 100
     assert texts[2] in rows.first.inner_text() and "never saw" in rows.first.inner_text()
     assert {"cat", "dog"} <= set(rows.nth(1).locator("mark").all_inner_texts()) and APPROVED in rows.last.inner_text()
+    page.check("#only")
+    assert 0 < page.locator(".sentence:visible").count() == rows.filter(has_text="to be checked").count() < 3
     page.fill("#search", "match")
     assert page.inner_text("#count") == "0 of 3"
 
