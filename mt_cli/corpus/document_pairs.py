@@ -45,7 +45,8 @@ def read(documents: Sequence[DocumentPair]) -> Iterator[Pair]:
     everything = list(chain.from_iterable(pairs))
     if (unsure := sum(pair.rejected == "unaligned" for pair in everything)) > 2 * len(everything) / 3:
         warn(
-            f"{unsure:,} passages have no sure partner, which is most of them. Are these the same version of the text?"
+            f"{unsure:,} passages cannot be matched with a translation, which is most of them. "
+            "Are these the same version of the text?"
         )
     for pair in everything:
         for piece in pair.in_pieces(sentences[pair[:2]]) if pair[:2] in sentences else [pair]:

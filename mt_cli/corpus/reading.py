@@ -132,14 +132,15 @@ def _corpus_files(names: dict[InputFile, str], documents: set[InputFile]) -> lis
         if not name and family_of(file) and suffix not in MODULE_BY_SUFFIX:
             advice = _ADVICE_FOR_ONE_DOCUMENT.get(suffix, "")
             raise UserError(
-                f"{file} has no partner. Give an English document and its Chinese translation. {advice}".strip()
+                f"{file} has no matching file in the other language. "
+                f"Give an English document and its Chinese translation. {advice}".strip()
             )
         if not name or (_is_corpus(name) and not is_a_stray(file, families)):
             files.append(file)
         else:
-            left_out.setdefault(
-                "having no partner" if family_of(file) or _is_corpus(name) else "not in a corpus format", []
-            ).append(name)
+            is_single = family_of(file) or _is_corpus(name)
+            reason = "no matching file in the other language" if is_single else "not in a corpus format"
+            left_out.setdefault(reason, []).append(name)
     if not files and not documents:
         raise _no_corpus(
             ", ".join(dict.fromkeys(str(file).removesuffix(name).rstrip("/\\") for file, name in names.items()))
@@ -159,7 +160,7 @@ def _without_own_translations(names: dict[InputFile, str]) -> dict[InputFile, st
 
 def _note_left_out(reason: str, names: list[str]) -> None:
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    note(f"Left out, as {reason}: {', '.join(names[:5])}{more}.")
+    note(f"Left out ({reason}): {', '.join(names[:5])}{more}.")
 
 
 def _expand(location: str) -> dict[Path, str]:

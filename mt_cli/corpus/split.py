@@ -61,7 +61,7 @@ def prepare_corpus(data: DataConfig, folder: Path, max_length: int = ModelConfig
         references |= {name: list(pairs.values()) for name, pairs in zip(missing, sets, strict=True)}
         held_out = set(chain.from_iterable(sets))  # the indices of the pairs
         if any(map(splitter.is_altered, held_out)):
-            note("Few pairs were clean as they stood, so the held-out ones are in their cleaned form too.")
+            note("Cleaning changed most of the pairs, so the dev and test pairs are cleaned in the same way.")
 
         trained = bytearray(len(splitter))
         with atomic_write(folder / "train.tsv") as train, atomic_write(folder / ORIGINS_FILE) as origins:

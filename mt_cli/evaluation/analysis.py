@@ -148,7 +148,9 @@ def _read_output(path: Path, encoding: str | None, count: int, test_name: str) -
     while len(lines) > count and not lines[-1].strip():  # an editor's blank last line
         lines.pop()
     if len(lines) != count:
-        raise UserError(f"{path} has {len(lines):,} lines, but {test_name} has {count:,} pairs. Give one line a pair.")
+        raise UserError(
+            f"{path} has {len(lines):,} lines, but {test_name} has {count:,} pairs. It needs a line for each pair."
+        )
     return lines
 
 

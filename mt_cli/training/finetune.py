@@ -124,9 +124,9 @@ class Pretrained(Initializer):
         )
         train = build_config(settings).train
         if train.grow_vocabulary and not can_grow:
-            raise UserError(f"{self.name} has no shared vocabulary of mt's to grow. Leave train.grow_vocabulary out.")
+            raise UserError(f"{self.name} has a kind of vocabulary that cannot grow. Leave train.grow_vocabulary out.")
         if train.rehearsal and not has_sample:
-            raise UserError(f"{self.name} has no sample of its pairs to rehearse. Leave train.rehearsal out.")
+            raise UserError(f"{self.name} has none of its old training pairs to mix in. Leave train.rehearsal out.")
         return {"train.anchor": 0.0 if train.rehearsal else ANCHOR} | settings
 
     def extras(self, config: Config) -> list[Extra]:

@@ -61,7 +61,6 @@ class Loop:
         self._last_step = min(config.steps or math.inf, by_epochs)
         self.reserved_seconds = 0.0  # of the budget, for the caller's work after the last step
         self.has_dev_set = True  # if not, the validator has training pairs
-        self.keeps_last = False  # in place of the model with the best dev BLEU
         self._told_of_warmup = False
         self._micro_batches = 1
         self._signal = 0
@@ -205,7 +204,7 @@ class Loop:
         loss, bleu, translations = validator(model or self._train_step.model, self._train_step.workers)
         if not math.isfinite(loss):
             raise self._diverged()
-        is_best = self.keeps_last or (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
+        is_best = progress.keeps_last or (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
         gained = is_best or loss < progress.lowest_loss
         progress.validations_without_gain = 0 if gained else progress.validations_without_gain + 1
         progress.lowest_loss = min(progress.lowest_loss, loss)
@@ -216,7 +215,8 @@ class Loop:
         sample = progress.validations * 37 % len(translations)  # any stride that shows another sentence each time
         scores = f"loss {loss:.3f}, BLEU {bleu:.2f} on its own training pairs"
         if self.has_dev_set:
-            scores = f"dev loss {loss:.3f}, dev BLEU {bleu:.2f}{' (best)' if is_best and not self.keeps_last else ''}"
+            mark = " (best)" if is_best and not progress.keeps_last else ""
+            scores = f"dev loss {loss:.3f}, dev BLEU {bleu:.2f}{mark}"
         note(f"step {progress.step}: {scores}")
         note(f"    {validator.dev[sample].source[:100]}  ->  {translations[sample][:60]}")
         shown = samples(validator.dev, translations)

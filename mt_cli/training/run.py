@@ -80,6 +80,7 @@ class Progress(msgspec.Struct):
     best_loss: float = 1e9  # the best model's
     lowest_loss: float = 1e9
     validations_without_gain: int = 0
+    keeps_last: bool = False  # the newest model counts as the best, as the dev set is too small to choose one
     metrics_bytes: int = 0
     start_bleu: float | None = None  # in fine-tuning, the starting model's on the new dev set
     old_dev_bleu: tuple[float, float] | None = None  # and on its own dev set, before and after

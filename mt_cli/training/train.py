@@ -204,9 +204,9 @@ def _fit(
 
     # 4. Loop until the budget is spent. The best model so far is saved at each validation.
     loop = Loop(run, bundle, train_step, loader, Validator(bundle, data.validation_pairs()), dist, progress, start_time)
-    loop.has_dev_set, loop.keeps_last = bool(data.dev), few_pairs.keeps_last(config, data)
+    loop.has_dev_set, progress.keeps_last = bool(data.dev), few_pairs.keeps_last(config, data)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
-        warn("preparing the data took all of --time. They are ready now, so run the command again with --overwrite.")
+        warn("preparing the data took all of --time. That work is saved, so run the command again with --overwrite.")
     initializer.before_training(loop, bundle, data, dist, device)
     try:
         signal_number = loop.run()
@@ -222,7 +222,7 @@ def _fit(
         note(f"Stopped and saved at step {loop.progress.step}. The same command, with no --overwrite, resumes.")
         return Outcome(128 + signal_number, run.home, None)
     if loop.stopped_early:
-        note(f"Stopped early: {config.train.patience} validations in a row brought no gain.")
+        note(f"Stopped early: the dev scores did not improve in {config.train.patience} validations in a row.")
     bundle = initializer.after_training(bundle, loop.progress)
 
     # 5. Export the best model for fast translation, calibrate its confidence, and mark the run as finished.

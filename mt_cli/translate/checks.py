@@ -48,7 +48,7 @@ MESSAGES = {
     Code.INVALID_TEXT: "bytes that are not valid text were left out",
     Code.WRONG_LANGUAGE: "left as it is: this model translates {}",
     Code.BREAKS_MARKUP: "left untranslated, as its translation would have changed the markup",
-    Code.UNEDITED_MATCH: "it follows a near match, whose source differs in: {}",
+    Code.UNEDITED_MATCH: "it copies the approved translation of a similar sentence, which differs in: {}",
 }
 
 # 谢谢 and 研究研究 are good Chinese: a loop is one character four times, a few three times, or a phrase twice.

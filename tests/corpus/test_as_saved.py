@@ -135,7 +135,7 @@ def test_paired_files_are_matched_by_name(read):
     files = {"b_zh.txt": "二\n", "a.en": "one\n", "b_en.txt": "two\n", "a.zh-CN": "一\n"}
     assert sorted(read(files)) == [("one", "一"), ("two", "二")]
     assert read({"theirs.txt": "一\n", "mine.txt": "one\n"}) == [("one", "一")]
-    with pytest.raises(UserError, match=r"a\.en .* partner"):
+    with pytest.raises(UserError, match=r"a\.en .* no one file matches"):
         read({"a.en": "one\n"})
 
 

@@ -93,7 +93,7 @@ def test_other_languages_scripts_and_files_are_left_out(read, capsys):
     doors |= {"en-GB": "Do open the door", "zh-HK": "開門"}
     files = {f"{code}.json": json.dumps({"door": text}, ensure_ascii=False) for code, text in doors.items()}
     files |= {"more.json": json.dumps([{"en": BOOK[0], "zh": BOOK[1]}]), "robots.txt": "User-agent: all"}
-    assert kept(read(files)) == [BOOK, DOOR] and "no partner: fr.json, ja.json" in capsys.readouterr().err
+    assert kept(read(files)) == [BOOK, DOOR] and "other language): fr.json, ja.json" in capsys.readouterr().err
     assert kept(read(files, script="traditional")) == [BOOK, (DOOR[0], "打開門")]
 
 
@@ -112,7 +112,7 @@ def test_what_has_no_sure_key_is_counted(read):
 
 
 def test_a_lone_document_is_refused_and_no_part_of_a_corpus(read, tmp_path):
-    with pytest.raises(UserError, match=r"a\.md has no partner"):
+    with pytest.raises(UserError, match=r"a\.md has no matching file"):
         read({"a.md": "The dog", "a.tsv": "\t".join(DOOR)}, "a.md")
     assert local_files([str(tmp_path)]) == [tmp_path / "a.tsv"]  # so editing it does not stop a run from resuming
     read({"a.zh.md": "狗"})
@@ -158,7 +158,7 @@ def test_paragraphs_and_sentences_are_aligned_when_some_are_missing_or_merged(re
 def test_unrelated_documents_give_no_pairs(read, capsys):
     files = {"en/a.md": [pair[0] for pair in SENTENCES[:150]], "zh/a.md": [pair[1] for pair in SENTENCES[200:350]]}
     assert not kept(read({name: "\n\n".join(texts) for name, texts in files.items()}))
-    assert "no sure partner" in capsys.readouterr().err
+    assert "cannot be matched with a translation" in capsys.readouterr().err
 
 
 TEXTS = st.lists(st.sampled_from(["", "A b. ", "好。", "`x. Y` ", "7 ", "Tom? ", "汤姆？"]), max_size=5).map("".join)

@@ -69,7 +69,7 @@ def test_only_what_people_wrote_or_edited_is_trained_on(project, mt, tmp_path):
     outcome = mt("data", "check", tmp_path, "--json")
     assert outcome.status == 0, outcome.err
     assert [pair["target"] for pair in json.loads(outcome.out)["examples"]["kept"]] == ["这只猫很小"]
-    assert "translated by mt and not edited: zh/a.md, zh/c.json" in outcome.err
+    assert "translated by mt and not edited): zh/a.md, zh/c.json" in outcome.err
 
 
 def test_the_output_may_be_inside_the_input_but_not_be_it(project, tmp_path):

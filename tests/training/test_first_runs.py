@@ -21,6 +21,8 @@ def test_thirty_pairs_are_all_learned_and_are_said_to_be_too_few(mt, tmp_path, m
     outcome = mt("train", "--data", "mine.tsv", "--set=train.precision=float32")
     assert "30 pairs are too few to generalise from" in outcome.err
     assert "dev BLEU" not in outcome.err and "mt eval" not in outcome.err
+    page = (tmp_path / "runs/mine/report.html").read_text("utf-8")
+    assert "too few pairs to choose" in page and "training-set BLEU" in page and "best on the dev set" not in page
 
     sources, targets = zip(*(line.split("\t") for line in lines), strict=True)
     assert tuple(mt("translate", *sources).out.splitlines()) == targets

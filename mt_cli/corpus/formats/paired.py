@@ -56,12 +56,12 @@ def match_files(files: Sequence[InputFile], is_beside_documents: bool = False) -
         if not (unread := sorted((file for file in group if file not in entries), key=languages.__getitem__)):
             continue
         if not (file_pairs := _pair_up(unread, languages)) and is_beside_documents:  # such as robots.txt
-            warn(f"Left out, as having no partner: {', '.join(map(str, unread[:5]))}.")
+            warn(f"Left out (no matching file in the other language): {', '.join(map(str, unread[:5]))}.")
             continue
         if not file_pairs:
             language = "English" if languages[unread[0]] == "en" else "Chinese"
             raise UserError(
-                f"{unread[0]} seems to be one column of {language}, with no single partner. Give two files "
+                f"{unread[0]} seems to be one column of {language}, and no one file matches it. Give two files "
                 "named alike, as train.en and train.zh, or put a tab between English and Chinese."
             )
         entries[unread[0]] = file_pairs

@@ -195,7 +195,7 @@ def _read(locations: Sequence[str], data: DataConfig) -> Iterator[Unit]:
         if (kept := kept + 1) <= CHECKED_FOR_ALIGNMENT:
             first.append(pair)
         elif kept == CHECKED_FOR_ALIGNMENT + 1:
-            note(f"Indexing {', '.join(locations)}. That is done only once, until it changes.")
+            note(f"Indexing {', '.join(locations)}. This is not repeated unless the files change.")
         if pair.file not in names:  # no folders: a path may hold a user's name
             names[pair.file] = printable(PurePath(pair.file.partition(" + ")[0]).name)
             coded |= _with_inline_codes(pair.file, data)
