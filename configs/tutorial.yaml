@@ -1,11 +1,13 @@
 # The paper's model at the smaller size that tutorials use. It learns the toy corpus in about two minutes.
 # For your own pairs, give --data and a larger budget, such as --time 20m.
+note: >-
+  This model knows only the toy corpus's few hundred words. For real text, add `--data YOUR_PAIRS.tsv --time 20m`
+  to the command that trained it.
 data:
   train: ../data/toy/train.tsv
   dev: ../data/toy/dev.tsv
   test: ../data/toy/test.tsv
 tokenizer:
-  vocabulary_size: 5000
   shared: false
 model:
   width: 128

@@ -44,9 +44,9 @@ def warn_if_few(bundle: Bundle, data: TrainingData) -> None:
 
 
 def sentence_to_try(run_folder: Path) -> str:
-    """Quoted for the shell. A model of few pairs can translate only its own sentences."""
+    """Short, and simple to quote for the shell. A model of few pairs can translate only its own sentences."""
     sample = run_folder / DATA_SUBDIR / SAMPLE_FILE
     rows = sample.read_bytes().splitlines() if sample.is_file() else []
     sources = [row.decode().partition("\t")[0] for row in rows] if len(rows) <= FEW else []
-    own = next((source for source in sources if len(source) <= 60 and source[0].isalpha()), None)
+    own = next((one for one in sources if len(one) <= 60 and one[0].isalpha() and "'" not in one), None)
     return shell_quoted(own) if own else '"The dog runs fast"'
