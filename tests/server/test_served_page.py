@@ -47,6 +47,7 @@ def test_typing_and_dropping(page, start, translator):
     markup = "The zyzzyva runs <img src=x onerror=fail()> fast."
     page.get_by_label("English").fill(markup)
     expect(page.locator("#warnings")).to_contain_text("zyzzyva")
+    expect(page.locator("#note code").first).to_have_text("mt train --config tatoeba.yaml")
     expect(page.locator("#translation")).to_have_text(translator.translate([markup], nbest=4)[0].text)
 
     with page.expect_download() as download:
