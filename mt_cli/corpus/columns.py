@@ -21,6 +21,7 @@ _DEEPEST_NESTING = 4
 _MOST_FIELDS = 1000
 _KANA = re.compile("[\u3041-\u30fa]")
 _ID_OR_URL = re.compile(r"\d|://|^\S*[_@]\S*$")
+_KEY_HEADER = re.compile(r"(?:(?:string|message|resource)[ _-]?)?(?:key|id|name)|msgctxt|context|resname|identifier")
 _NAME_THE_COLUMNS = "Add a header that names two of them en and zh."
 
 
@@ -58,6 +59,9 @@ def pairs_from_rows(
         englishes, versions = [english], [(chinese, None)]
     width = len(header) or Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
     needed = max(*englishes, *(index for index, _ in versions)) + 1
+    keys = (index for index, name in enumerate(header) if _KEY_HEADER.fullmatch(name.strip().lower()))
+    # A column of row numbers is no key.
+    key = next((index for index in keys if any(LATIN.search("".join(row[index : index + 1])) for row in table)), None)
     for line, cells in chain(sample, filled):
         if separator and any(map(str.strip, cells[width:])):
             raise UserError(
@@ -68,9 +72,10 @@ def pairs_from_rows(
             cells = [*cells, *[""] * needed]
         if header and cells == header:  # as in files joined with `cat`
             continue
+        context = cells[key].strip() if key is not None and key < len(cells) else ""
         for english, (chinese, script) in product(englishes, versions):
             if cells[english].strip() or cells[chinese].strip():
-                yield Pair(cells[english], cells[chinese], file, line, "", script)
+                yield Pair(cells[english], cells[chinese], file, line, "", script, context)
 
 
 def pairs_from_records(input_file: InputFile, records: Iterable[Record]) -> Iterator[Pair]:

@@ -250,3 +250,13 @@ def test_an_identifier_of_the_old_source_does_not_stay_in_silence(with_memory):
         [result] = with_memory(memory, said=[said]).translate(["All of the backends must support the dog from today."])
         assert ("JSONField" in result.text) == any("JSONField" in check.detail for check in result.checks)
         assert warnings or "JSONField" not in result.text
+
+
+def test_a_key_column_chooses_among_translations_and_a_row_number_does_not(with_memory):
+    table = "Key\ten\tzh\nmenu.open\tOpen\t打开\nshop.open\tOpen\t营业中\n"
+    memory = with_memory(table).memory
+    assert [memory.exact("Open", key).text for key in ("menu.open", "shop.open")] == ["打开", "营业中"]
+    assert (
+        with_memory(po(("menu", "Open", "打开")), "id\ten\tzh\n1\tOpen\t开启\n").memory.exact("Open", "menu").text
+        == "开启"
+    )

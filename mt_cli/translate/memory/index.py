@@ -19,7 +19,7 @@ from mt_cli.text.sentences import split_sentences
 from mt_cli.translate.memory.adapt import template
 from mt_cli.translate.memory.words import compared_words, literal_kind, split
 
-INDEX_VERSION = 1  # raise it when the same file would be read or indexed differently
+INDEX_VERSION = 2  # raise it when the same file would be read or indexed differently
 INDEXES_KEPT = 32
 HASHED_BYTES = 8 << 20  # a larger file is known by its size and times, as hashing it would slow every command
 HEAP_BYTES = 256 << 20
@@ -47,11 +47,11 @@ class Index:
     """tantivy finds a unit's offset in a file of JSON lines, where the units are in their original order."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.units_file = folder, folder / _UNITS
         index = tantivy.Index.open(str(folder / _TANTIVY))
         index.config_reader("manual")  # or it starts a thread that watches the folder
         self._schema, self._searcher = index.schema, index.searcher()
-        with (folder / _UNITS).open("rb") as file:
+        with self.units_file.open("rb") as file:
             self._lines = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if self._searcher.num_docs else b""
 
     @classmethod
@@ -72,7 +72,7 @@ class Index:
         return cls(folder)
 
     def units(self) -> Iterator[Unit]:
-        with (self.folder / _UNITS).open("rb") as file:
+        with self.units_file.open("rb") as file:
             yield from (unit for unit in map(_DECODER.decode, file) if not unit.is_part)
 
     @cached_property
