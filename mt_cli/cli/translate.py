@@ -84,6 +84,10 @@ def translate_command(
     read = [("the input", given), ("the glossary", glossary), *(("a memory", Path(name)) for name in memory or ())]
     written = None if folder else output  # in a folder, mt replaces only its own files, and no memory reads those
     _refuse_to_overwrite("--output", written, read)
+    if written and written.is_file():
+        from mt_cli.documents.record import refuse_edited
+
+        refuse_edited(written)
     _refuse_to_overwrite("--review", review_page, [*read, ("the output", output)])
     file, is_document = _open(input_path, encoding, in_place, as_text) if input_path and not folder else (None, False)
     if (is_document or folder) and nbest > 1:

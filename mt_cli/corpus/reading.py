@@ -17,6 +17,9 @@ from mt_cli.errors import UserError
 from mt_cli.io.console import note, warn
 from mt_cli.io.input_file import COMPRESSED_SUFFIXES, InputFile, checked_zip
 
+_Entry = InputFile | list[paired.FilePair]
+
+_BY_MT = "translated by mt and not edited"
 _README_NAMES = ("readme", "license", "licence", "copying", "_about")
 _MADE_BY_MT = ("/run.json", "/model.json")  # a run or an export, as under `--data .`
 _INTO_A_SPREADSHEET = "Copy its pairs into two columns of a spreadsheet."
@@ -37,9 +40,15 @@ def read_pairs(
 ) -> Iterator[Pair]:
     """Stream the pairs, unaltered, in `data.direction`. That includes rejected pairs and rows with a blank side."""
     names = _input_files(locations, data.encoding, is_glossary, data.direction[-2:] * is_test)
-    names = _without_own_translations(names)
+    # A model must not learn from its own mistakes, nor a memory take them for approved. In a file that holds both
+    # languages, each entry's state tells that.
+    by_mt = set(machine_translated(file.path for file, name in names.items() if name))
+    ours = {file: name for file, name in names.items() if file.path in by_mt and family_of(file)}
+    names = {file: name for file, name in names.items() if file not in ours}
+    _note_left_out(_BY_MT, list(ours.values()))
     documents, document_files = match_documents(names)
     entries = paired.match_files(_corpus_files(names, document_files), is_beside_documents=bool(documents))
+    entries = list(_without_own_lines(entries, {file: name for file, name in names.items() if file.path in by_mt}))
     readers: list[tuple[object, Iterator[Pair]]] = [
         (entry, read_file(entry))
         if isinstance(entry, InputFile)
@@ -150,17 +159,23 @@ def _corpus_files(names: dict[InputFile, str], documents: set[InputFile]) -> lis
     return files
 
 
-def _without_own_translations(names: dict[InputFile, str]) -> dict[InputFile, str]:
-    """A model must not learn from its own mistakes, nor a memory take them for approved."""
-    ours = set(machine_translated(file.path for file, name in names.items() if name and family_of(file)))
-    if ours:
-        _note_left_out("translated by mt and not edited", [name for file, name in names.items() if file.path in ours])
-    return {file: name for file, name in names.items() if file.path not in ours}
+def _without_own_lines(entries: list[_Entry], ours: dict[InputFile, str]) -> Iterator[_Entry]:
+    """Plain files are left out once they are paired, or their partners would pair with other files."""
+    left_out = list[str]()
+    for entry in entries:
+        if isinstance(entry, InputFile):
+            yield entry
+            continue
+        left_out += (ours[file] for files in entry for file in files[:2] if file in ours)
+        if kept := [files for files in entry if ours.keys().isdisjoint(files[:2])]:
+            yield kept
+    _note_left_out(_BY_MT, left_out)
 
 
 def _note_left_out(reason: str, names: list[str]) -> None:
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-    note(f"Left out ({reason}): {', '.join(names[:5])}{more}.")
+    if names:
+        note(f"Left out ({reason}): {', '.join(names[:5])}{more}.")
 
 
 def _expand(location: str) -> dict[Path, str]:

@@ -15,6 +15,7 @@ from mt_cli.documents.source import Edit, Source
 from mt_cli.errors import UserError
 from mt_cli.io.encoding import text_blocks
 from mt_cli.io.input_file import InputFile
+from mt_cli.text.chinese import HANZI
 
 MODULE_BY_SUFFIX = {
     **dict.fromkeys((".po", ".pot"), "po"),
@@ -67,6 +68,10 @@ class Target(NamedTuple):
         """Whether a file's own locale, such as zh-Hans or en_GB, is this language in this script."""
         is_traditional = bool(re.match("zh[-_](?:hant|tw|hk|mo)", locale, re.IGNORECASE))
         return locale[:2].lower() == self.locale[:2] and is_traditional == (self.locale == "zh_TW")
+
+    def translates(self, source: str, text: str) -> bool:
+        """Whether `text` is in this language and its source is not, whatever language their file claims."""
+        return bool(HANZI.search(source)) != bool(HANZI.search(text)) == self.locale.startswith("zh")
 
 
 class Passage(NamedTuple):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mt_cli.documents import Document, Passage, Slot, Target, UnsupportedFormatError, from_slots
-from mt_cli.documents.inline import Code, Inline, Part
+from mt_cli.documents.inline import Code, Inline, Part, with_words
 from mt_cli.documents.messages import is_message, with_percents_doubled
 from mt_cli.documents.source import Source
 from mt_cli.documents.xml import Element, declare_utf8, parse_xml
@@ -14,6 +14,7 @@ _SYNTAX = re.compile(r'\\u(?P<code>(?![dD][89a-fA-F])[0-9a-fA-F]{4})|\\(?P<escap
 _TO_ESCAPE = re.compile(r"""\\(?!u[dD][89a-fA-F])|['"\n\t]|^[@?]|[\x00-\x1f\ufffe\uffff]|(?<= ) """)
 _ESCAPES = {"\n": r"\n", "\t": r"\t"} | {character: "\\" + character for character in "\\'\"@?"}
 _REFERENCE = re.compile(r"\s*[@?][\w.:+*/]+\s*")  # @string/name
+_TEMPLATE_ARGUMENT = re.compile(r"\^[1-9]")  # of TextUtils.expandTemplate
 _FORMAT_ARGUMENT = re.compile(r"%(?:\d+\$)?[-#+0,(]*\d*(?:\.\d+)?[sdfx%]")
 
 
@@ -30,7 +31,7 @@ def _strings(root: Element) -> Iterator[tuple[str, Element]]:
         name = "/".join(filter(None, (resource.get("name"), resource.get("product"))))
         if "false" in (resource.get("translatable").lower(), root.get("translatable")):
             continue
-        if resource.name == "string":
+        if resource.name == "string" or (resource.name, resource.get("type")) == ("item", "string"):
             yield name, resource
         elif resource.name in ("plurals", "string-array"):
             for index, item in enumerate(resource.children):
@@ -38,7 +39,7 @@ def _strings(root: Element) -> Iterator[tuple[str, Element]]:
 
 
 def _slot(source: Source, key: str, element: Element) -> Slot | None:
-    inline = Inline(_unescaped(element.parts(_markup)))
+    inline = Inline(with_words(_TEMPLATE_ARGUMENT, _unescaped(element.parts(_markup))))
     if not inline.has_words or _REFERENCE.fullmatch(element.inner) or not is_message(key, inline.text):
         return None
     is_format = element.get("formatted") != "false" and _FORMAT_ARGUMENT.search(element.inner)

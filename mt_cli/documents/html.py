@@ -6,14 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from mt_cli.documents import Document, Passage, Slot, Target, from_slots
-from mt_cli.documents.inline import Code, Inline, Part, split_at
+from mt_cli.documents.inline import Code, Inline, Part, split_at, with_words
 from mt_cli.documents.source import Edit, Source
+from mt_cli.documents.xml import declare_utf8
 from mt_cli.io.input_file import InputFile
 from mt_cli.text.html import MARKUP, VOID, is_translated, untranslated_ranges
 
 FRONT_MATTER = re.compile(  # after a blank line, only a key shows that the dashes are not a rule
     r"""\s*(---|\+\+\+)[ \t]*\n (?: (?![ \t]*\n) | (?=(?:[ \t]*\n|\#.*\n)*+[\w"'-]+\ *(?::\s|=)) )
-        (?s:.*?) ^(?:\1|\.\.\.)[ \t]*$""",
+        (?s:.*?) ^(?:\1|\.\.\.)[ \t]*$
+      | \{ \s*+ "[^"\n]*+" \ *+ : (?s:.*?) ^\}[ \t]*$                                    # Hugo's JSON
+      | (?i:title|template): \ .* (?: \n (?: [\w-]++: | \ {4} ) .* )*+ (?=\n[ \t]*\n)   # MkDocs's, with no dashes
+    """,
     re.MULTILINE | re.VERBOSE,
 )
 # Liquid, Jinja, Go templates, ERB and PHP. Each pattern stops at its own next opening, so matching is linear.
@@ -27,8 +31,15 @@ _INLINE = re.compile(
     "|strong|su[bp]|time|tt|u|var|wbr"
 )
 _CODE = ("code", "kbd", "samp", "tt", "var")
-_ROOT = re.compile(r"""<html\b[^<>]*?\slang\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_CHARSET = re.compile(r"""<meta\b[^<>]*?charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+# A word that has {, } or @ as an entity, which hides it from a template engine or from collectors of addresses.
+_HIDDEN_SYNTAX = re.compile(
+    r"(?<![!-~])(?=[!-~]*?&(?:\#0*(?:64|12[35])|\#[xX]0*(?:40|7[bdBD])|[lr](?:brace|cub)|commat);)[!-~]++"
+)
+_LANGUAGE = re.compile(r"""\s(?:xml:)?lang\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_CHARSET = re.compile(
+    r"""<meta\b(?:[^<>"']|"[^"<>]*+"|'[^'<>]*+')*?(?:["']text/html;?\s*)?charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE
+)
+_COMMENT = re.compile(r"<!--(?:[^-<]|-(?!->)|<(?!!--))*+-->")
 _HEAD = [re.compile(rf"<{name}(?:\s[^<>]*+)?>", re.IGNORECASE) for name in ("head", "html", "!doctype")]
 
 
@@ -91,17 +102,21 @@ def _markup(text: str, hidden: str) -> Iterator[tuple[int, int, str, Code | None
 
 
 def _text_parts(text: str) -> Iterator[Part]:
-    for part in split_at(_TEMPLATE, text, lambda template: template_code(template[0])):
+    for part in with_words(_HIDDEN_SYNTAX, split_at(_TEMPLATE, text, lambda template: template_code(template[0]))):
         # The model reads characters for entities, no soft hyphens, and one line.
         yield re.sub(r"\s+", " ", html.unescape(part).replace("\xad", "")) if isinstance(part, str) else part
 
 
 def _declarations(source: Source, target: Target) -> Iterator[Edit]:
     """A browser picks its fonts by the page's language, and garbles UTF-8 that is not declared."""
-    if (root := _ROOT.search(source.text)) and not target.is_named_by(root[1]):
-        yield Edit(*root.span(1), target.tag)
-    if charset := _CHARSET.search(source.text):
+    text = _COMMENT.sub(lambda comment: " " * len(comment[0]), source.text)
+    yield from declare_utf8(text)
+    if root := _HEAD[1].search(text):
+        for language in _LANGUAGE.finditer(text, *root.span()):
+            if not target.is_named_by(language[1]):
+                yield Edit(*language.span(1), target.tag)
+    if charset := _CHARSET.search(text):
         if charset[1].lower() != "utf-8":
             yield Edit(*charset.span(1), "utf-8")
-    elif not source.style.bom and (head := next(filter(None, (tag.search(source.text) for tag in _HEAD)), None)):
+    elif not source.style.bom and (head := next(filter(None, (tag.search(text) for tag in _HEAD)), None)):
         yield Edit(head.end(), head.end(), '<meta charset="utf-8">')

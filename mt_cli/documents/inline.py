@@ -89,6 +89,15 @@ def split_at(pattern: re.Pattern[str], text: str, code: Callable[[re.Match[str]]
     yield text[done:]
 
 
+def with_words(pattern: re.Pattern[str], parts: Iterable[Part]) -> Iterator[Part]:
+    """The parts, with each match in their text as a code that stands for a word."""
+    for part in parts:
+        if isinstance(part, str):
+            yield from split_at(pattern, part, lambda match: Code("word", match[0], text=match[0]))
+        else:
+            yield part
+
+
 def has_same_codes(source: str, translation: str) -> bool:
     return ("<" not in source and "<" not in translation) or _structure(source) == _structure(translation)
 

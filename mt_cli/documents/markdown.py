@@ -25,7 +25,16 @@ from mt_cli.text.chinese import HANZI
 _CODE_SPAN = r"(?<!`)(?P<ticks>`++)(?:[^`]++|(?!(?P=ticks)(?!`))`++){0,50}+(?P=ticks)"
 _LINK_TARGET = r"\]\((?:[^()]|\([^()]*+\))*+\)"
 _SHORT_REFERENCE = re.compile(rf"{_CODE_SPAN}|(?<![\]\\])\[(?P<label>[^\[\]]++)\](?:\[\]|(?![(\[:]))")
-_MAY_BEGIN_CODE = re.compile(rf"{_CODE_SPAN}|{_LINK_TARGET}|\\.|(?P<code>[<{{])")
+_MAY_BEGIN_CODE = re.compile(
+    rf"""{_CODE_SPAN} | {_LINK_TARGET} | \\. | (?P<code>[<{{])
+      | (?<![\w=^]) (?P<opening> ==(?=\w[^=^`<>{{}}]*+(?<!\ )==) | \^\^(?=\w[^=^`<>{{}}]*+(?<!\ )\^\^) )   # ==marked==
+            (?P<marked>[^=^]++) (?P=opening)
+      | (?P<note>\^\[) (?P<noted>[^\[\]`<>{{}}]++) \] (?![(\[])                                       # ^[a footnote]
+      | (?P<word> \[-?@[^\[\]]++\] (?![(\[])                                                          # [@citation]
+          | (?<![\w~^/=?&.-]) [A-Za-z\d]*+ (?: (?: ~[\w+-]++~ | \^[\w+-]++\^ ) [A-Za-z\d]*+ )++ (?![~^])  # H~2~O
+        )""",
+    re.VERBOSE,
+)
 _BARE_URL = re.compile(
     rf"{_CODE_SPAN}|{_LINK_TARGET}|<[^<>]*+>|\[[^\[\]]*+(?=\][(\[])|(?P<url>(?:https?://|www\.)[!-;=-~]++)"
     r"(?=(?P<next>[^\x00-\x7f])?)"
@@ -103,6 +112,8 @@ class _Reader:
         syntax = _SYNTAX + '"]' * (passage.kind == "title")
         if any(translation.count(mark) > passage.text.count(mark) for mark in syntax):
             return False
+        if translation.lstrip().startswith(("#", ":")) and not passage.text.startswith(("#", ":")):
+            return False  # a heading or a definition, to Python-Markdown
         if _NO_MARKUP.fullmatch(passage.text) and _NO_MARKUP.fullmatch(translation) and not translation.isascii():
             return True  # most passages
         return self._markup(passage.text) == self._markup(translation)
@@ -141,10 +152,13 @@ class _Reader:
 
     def _with_codes(self, text: str) -> Iterator[Part]:
         """The translator knows Markdown and plain tags. Templates and JSX, which can hold anything, become codes."""
-        text = _SHORT_REFERENCE.sub(self._in_full, text) if self._references else text
+        text = _SHORT_REFERENCE.sub(self._in_full, text) if self._references or "][]" in text else text
         syntax, done, place = SiteSyntax(text, self._is_mdx), 0, 0
         while found := _MAY_BEGIN_CODE.search(text, place):
             start, place = found.span()
+            if parts := _extension(found):
+                yield from (text[done:start], *parts)
+                done = place
             if not found["code"] or not (end := syntax.end_of_markup(start)):
                 continue
             raw, place = text[start:end], end
@@ -163,8 +177,15 @@ class _Reader:
 
     def _in_full(self, match: re.Match[str]) -> str:
         """Rewrite [the guide] as [the guide][the guide], so that translating the text does not break the reference."""
-        label = match["label"]
-        return f"[{label}][{label}]" if label and normalizeReference(label) in self._references else match[0]
+        if not (label := match["label"]):
+            return match[0]
+        # A site may define it elsewhere, as mkdocstrings does for the names of an API.
+        is_foreign = (
+            match[0].endswith("][]")
+            and "`" not in label
+            and not match.string[match.start() - 1 : match.start()].isalnum()
+        )
+        return f"[{label}][{label}]" if is_foreign or normalizeReference(label) in self._references else match[0]
 
     def _anchors_of(self, heading: str) -> list[str]:
         """The anchors by which links find this heading. A site would make another from its translation."""
@@ -192,6 +213,16 @@ def _parser(is_mdx: bool, reads_inline: bool) -> MarkdownIt:
     parser.use(dollarmath_plugin, allow_space=False, allow_digits=False)
     parser.block.ruler.before("table", "site", site_block, {"alt": ["paragraph", "reference", "blockquote"]})
     return parser.disable(["code", "html_block"] * is_mdx + ["inline"] * (not reads_inline))
+
+
+def _extension(found: re.Match[str]) -> list[Part]:
+    """The inline syntax of PyMdown and Pandoc, which the translator does not know."""
+    if found["word"]:
+        return [Code("word", found[0], text=found[0])]
+    if found["note"]:
+        return [Code("open", "^[", "^["), found["noted"], Code("close", "]", "^[")]
+    mark = found["opening"]
+    return [Code("open", mark, mark), found["marked"], Code("close", mark, mark)] if mark else []
 
 
 def _words(text: str) -> str:

@@ -19,6 +19,7 @@ from mt_cli.io.input_file import InputFile
 Changes = dict[tuple[int, int], list[str]]  # new lines, by the range of lines that they replace
 
 COMMENT = "# mt: "  # begins a comment of ours, which the next translation replaces
+REPLACED = "# replaced: "  # begins a comment with a fuzzy entry's old text, which may be a person's draft
 MAX_PLURAL_FORMS = 6  # Arabic's
 _PLURAL_RULES = {"zh": "nplurals=1; plural=0;", "en": "nplurals=2; plural=(n != 1);"}
 _PRINTF_FLAGS = {"c-format", "python-format", "php-format", "perl-format", "objc-format", "java-printf-format"}
@@ -33,7 +34,8 @@ def parse(file: InputFile, target: Target) -> Document:
     lines, po = source.text.split("\n"), read_po(source.text, str(file))
     entries = [entry for entry in po if entry.msgid and not entry.obsolete]
     is_copy = _is_in_source_language(po.metadata.get("Language", ""), entries, target, str(file))
-    header = _new_header(po, target, is_copy)
+    keeps_plurals = any(entry.msgid_plural and _is_done(entry, target, is_copy) for entry in entries)
+    header = _new_header(po, target, keeps_plurals)
     forms, mnemonics = _plural_forms(header), Mnemonics([entry.msgid for entry in entries])
     starts = [index for index, line in enumerate(lines) if re.match(r"\s*msgid\b", line)]
     wanted = {
@@ -42,7 +44,7 @@ def parse(file: InputFile, target: Target) -> Document:
             [Message(text, mnemonics) for text in _source_texts(entry, forms, is_copy)],
         )
         for entry in entries
-        if (is_copy or entry.fuzzy or not _translations(entry))
+        if not _is_done(entry, target, is_copy)
         and not (_NOT_MESSAGES.fullmatch(entry.msgid) or entry.msgctxt in _CREDITS_CONTEXTS)
     }
     passages = [
@@ -54,7 +56,7 @@ def parse(file: InputFile, target: Target) -> Document:
     def render(texts: Sequence[str], statuses: Sequence[Status] = ()) -> bytes:
         changes, remaining = Changes(), zip(texts, statuses or repeat(Status()), strict=False)
         for start, (entry, messages) in wanted.items():
-            new, own = [], []
+            new, own, replaced = [], [], _translations(entry) if entry.fuzzy else []
             for form, message in enumerate(messages):
                 text, status = next(remaining)
                 text = text if status.is_raw else message.write(text)
@@ -63,10 +65,11 @@ def parse(file: InputFile, target: Target) -> Document:
                         status = Status("near", f"{status.comment}; its % directives differ from the message's")
                     text = text if status.kind == "exact" else with_percents_doubled(text)
                 own.append(status)
+                replaced = [old for old in replaced if old != text]
                 name = f"msgstr[{form}]" if entry.msgid_plural else "msgstr"
                 new += _field(name, text)
             changes[_translation_lines(lines, start)] = new
-            changes |= _with_status(lines, start, own)
+            changes |= _with_status(lines, start, own, replaced)
         if header != po.metadata:
             fields = _field("msgstr", "".join(f"{name}: {value}\n" for name, value in header.items()))
             if (header_start := next((start for start in starts if _is_header(lines, start)), None)) is None:
@@ -111,6 +114,12 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def _translations(entry: polib.POEntry) -> list[str]:
     return list(filter(None, [entry.msgstr, *entry.msgstr_plural.values()]))
+
+
+def _is_done(entry: polib.POEntry, target: Target, is_copy: bool) -> bool:
+    """A translator may have started from the English file, and left its header as it was."""
+    text = "".join(_translations(entry))
+    return bool(text) and not entry.fuzzy and (not is_copy or target.translates(entry.msgid, text))
 
 
 def _is_in_source_language(stated: str, entries: list[polib.POEntry], target: Target, name: str) -> bool:
@@ -174,7 +183,7 @@ def _translation_lines(lines: list[str], start: int) -> tuple[int, int]:
     return first, end
 
 
-def _with_status(lines: list[str], start: int, statuses: Sequence[Status]) -> Changes:
+def _with_status(lines: list[str], start: int, statuses: Sequence[Status], replaced: Sequence[str]) -> Changes:
     """The lines above an entry's msgid, with our comment first. All but approved translations are fuzzy."""
     first = start
     for index in range(start - 1, -1, -1):
@@ -184,7 +193,8 @@ def _with_status(lines: list[str], start: int, statuses: Sequence[Status]) -> Ch
         if line.startswith(("#", "msgctxt")):
             first = index
     is_approved = all(status.kind == "exact" for status in statuses)
-    dropped = (COMMENT, "#|") if is_approved else (COMMENT,)  # gettext keeps a previous msgid only while it is fuzzy
+    # gettext keeps a previous msgid only while the entry is fuzzy.
+    dropped = (COMMENT, REPLACED, "#|") if is_approved else (COMMENT, REPLACED) if replaced else (COMMENT,)
     above = [line for line in lines[first:start] if not line.lstrip().startswith(dropped)]
     old_flags = [index for index, line in enumerate(above) if line.lstrip().startswith("#,")]
     flags = [flag.strip() for index in old_flags for flag in above[index].lstrip()[2:].split(",") if flag.strip()]
@@ -197,15 +207,15 @@ def _with_status(lines: list[str], start: int, statuses: Sequence[Status]) -> Ch
             one for one in above[place:] if "#," not in one.lstrip()[:2]
         ]
     comments = dict.fromkeys(COMMENT + status.comment for status in statuses if status.comment)
-    return {(first, start): [*comments, *above]}
+    drafts = [] if is_approved else [REPLACED + _escaped(text) for text in replaced]
+    return {(first, start): [*comments, *drafts, *above]}
 
 
-def _new_header(po: polib.POFile, target: Target, is_copy: bool) -> dict[str, str]:
+def _new_header(po: polib.POFile, target: Target, keeps_plurals: bool) -> dict[str, str]:
     """Return the header for the target language. The input may be a template or the source language's PO file."""
     header = dict(po.metadata)
     if is_new := not target.is_named_by(header.get("Language", "")):
         header["Language"] = target.locale
-    keeps_plurals = not is_copy and any(entry.msgid_plural for entry in po.translated_entries())
     if not _plural_forms(header) or (is_new and not keeps_plurals):
         header["Plural-Forms"] = _PLURAL_RULES[target.locale[:2]]
     if not re.search("charset=utf-8", header.get("Content-Type", ""), re.IGNORECASE):

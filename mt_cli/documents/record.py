@@ -1,7 +1,7 @@
 """The record that a translated folder keeps of what mt wrote in it, which tells that from what people wrote."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -41,11 +41,22 @@ def machine_translated(paths: Iterable[Path]) -> Iterator[Path]:
     """Those of the files that mt wrote, and that nobody has edited since."""
     record_of = cache(read_record)
     for path in paths:
-        whole = path.absolute()
-        entries = (record_of(folder).get(printable(whole.relative_to(folder).as_posix())) for folder in whole.parents)
-        written = next(filter(None, entries), None)
+        written = _entry(path, record_of)
         if written and written.output != written.source and written.output == file_digest(path):  # not a mere copy
             yield path
+
+
+def refuse_edited(path: Path) -> None:
+    """For a file that is written on its own into a translated folder."""
+    written = _entry(path, read_record)
+    if written and path.is_file() and file_digest(path) not in (written.output, written.replaced):
+        raise UserError(f"{path} has changed since its folder was translated. Move it away, or give another --output.")
+
+
+def _entry(path: Path, record_of: Callable[[Path], dict[str, Written]]) -> Written | None:
+    whole = path.absolute()
+    entries = (record_of(folder).get(printable(whole.relative_to(folder).as_posix())) for folder in whole.parents)
+    return next(filter(None, entries), None)
 
 
 def content_digest(content: bytes) -> str:

@@ -66,7 +66,7 @@ def parse(file: InputFile, target: Target) -> Document:
                 )
             header.append(part.with_attributes({attribute: target.tag}))
         is_copy = bool(stated) and not target.is_named_by(stated)
-        units += filter(None, (_unit(key, element, is_copy) for key, element in elements))
+        units += filter(None, (_unit(key, element, is_copy, target) for key, element in elements))
     passages = [
         Passage(source.line_at(segment.source.start), segment.inline.text, unit.key, plain=segment.inline.plain)
         for unit in units
@@ -80,7 +80,10 @@ def parse(file: InputFile, target: Target) -> Document:
             own = [next(unread) for _ in unit.segments]
             kinds = {status.kind for status in own}
             edits += _filled(unit, remaining, target, kinds.pop() if len(kinds) == 1 else "near")
-            comments[holders.get(unit.element, unit.element)] += filter(None, (status.comment for status in own))
+            lines = [status.comment for status in own]
+            if unit.target and unit.target is not unit.base and _is_translated(unit.element):
+                lines.append(f"replaced: {unit.target.text}")  # it may be a person's draft
+            comments[holders.get(unit.element, unit.element)] += filter(None, lines)
         edits += (_notes(holder, lines) for holder, lines in comments.items() if lines)
         return source.edited(header + edits if edits else [])
 
@@ -132,9 +135,11 @@ def _is_translated(element: Element) -> bool:
     return bool(source and target and target.text.strip() not in ("", source.text.strip()))
 
 
-def _unit(key: str, element: Element, is_copy: bool) -> _Unit | None:
-    """`is_copy` says that the file's targets are not in our language, so that no state of theirs counts."""
+def _unit(key: str, element: Element, is_copy: bool, language: Target) -> _Unit | None:
+    """`is_copy` says that the file states another language, so that only the states of targets in ours count."""
     source, target = element.find("seg-source") or element.find("source"), element.find("target")
+    if is_copy and source and target and target.text.strip():
+        is_copy = not language.translates(source.text, target.text)
     state = element.get("state") or (target.get("state") if target else "")
     is_approved = state in SIGNED_OFF or element.get("approved") == "yes"
     if not source or (is_approved and target and not is_copy):

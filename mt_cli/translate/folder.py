@@ -48,13 +48,14 @@ def settings_digest(translator: Translator, beam: int | None, *files: Path | Non
         for path in (translator.bundle.weights, *(other.weights for other, _ in translator.others), *files)
         if path and path.is_file()
     ]
-    memory = [index.folder.name for index in translator.memory.indexes] if translator.memory else []
+    memory = [checksum(index.units_file) for index in translator.memory.indexes] if translator.memory else []
     return digest(contents + memory, translator.decoding(beam), getattr(translator.engine, "sampling", None))
 
 
 class FolderJob:
     def __init__(self, source: Path, output: Path, settings: str, encoding: str | None, as_text: bool) -> None:
-        self._source, self._output, self._settings = source, output, settings
+        self._source, self._output = source, output
+        self._settings = digest(settings, encoding, as_text) if encoding or as_text else settings
         self._encoding, self._as_text = encoding, as_text
         self._record = read_record(output)
         self._copied_suffixes = Counter[str]()
@@ -127,7 +128,7 @@ class FolderJob:
             self.counts["kept"] += 1
             if written and not is_current and (outdated := self._outdated + 1) <= MAX_NAMED:
                 self._outdated = outdated
-                warn(f"{output} was edited, so it is kept, but may be out of date. Delete it to translate it again.")
+                warn(f"{output} was edited, so it is kept, but may be out of date. Move it away to get a new one.")
         return None
 
     def _parse(self, file: InputFile, target: Target) -> Document | None:

@@ -216,6 +216,8 @@ def test_a_damaged_file_gets_a_message_or_is_read(name):
     ("name", "start", "unit"),
     [
         *(("a.md", "", unit) for unit in ("{{< a\n", "{% a %}\n", "<A b={\n", "`a ", "[a](", "# a\n", "\\[\n", "<a ")),
+        *(("a.md", "", unit) for unit in ("==a ", "^[a ", "[@a ", "a~", "[a][] ")),
+        *(("a.html", "", unit) for unit in ("&#", "<!-- ", '<meta a="')),
         *(("a.mdx", "", unit) for unit in ("{\n\n", "<!--\n\n", "import {\n\n", '<a b="\n\n')),
         *(("a.html", "", unit) for unit in ("{{ ", "{% ", "<% ", "{# ", "<meta ", "<b>a", "<![CDATA[")),
         *(("a.json", "", unit) for unit in ('"\\', "/*", ", ")),

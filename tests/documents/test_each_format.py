@@ -330,3 +330,58 @@ def test_in_place_keeps_a_bom_and_line_ends(mt, toy_run, tmp_path, name):
     (path := tmp_path / name).write_bytes("\ufeffThe dog runs fast\r\n\r\n".encode())
     assert mt("translate", "--model", toy_run, "--input", path, "--in-place").status == 0
     assert path.read_bytes().decode() == "\ufeff狗跑得快\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.md", '{\n "title": "the dog",\n\n "a": {"b": "the cat"}\n}\n\nthe cat\n', None),
+        ("a.md", "Title: the dog\nAuthors: the cat\n    the dog\n\nthe cat\n", None),
+        ("a.md", "==red dog==", "==好=="),
+        ("a.md", "^^red dog^^", "^^好^^"),
+        ("a.md", "^[the cat]", "^[好]"),
+        ("a.md", "the H~2~O", "好 H~2~O"),
+        ("a.md", "the [@the-dog, p. 3]", "好 [@the-dog, p. 3]"),
+        ("a.md", "[the dog][]", "[好][the dog]"),
+        ("a.html", "the &#123;&#123;dog&#125;&#125;", "好 &#123;&#123;dog&#125;&#125;"),
+        ("a.html", "the dog&#64;a.org", "好 dog&#64;a.org"),
+        ("a.xml", '<resources><item type="string">the ^1</item></resources>', '<resources><item type="string">好 ^1<'),
+        ("a.json", '["the dog runs.|the dogs run."]', '["好|好"]'),
+        ("a.json", '["the dog|:count dogs"]', '["好|'),
+        ("a.json", '["{0} the dog|]1,Inf[ the dogs"]', '["{0} 好|]1,Inf[ 好"]'),
+    ],
+)
+def test_the_syntax_of_other_tools_survives(toy_bundle, name, content, expected):
+    expected = expected or content.removesuffix("the cat\n") + "好"
+    assert by_pipeline(toy_bundle, name, content).replace(" ", "").startswith(expected.replace(" ", ""))
+
+
+@pytest.mark.parametrize("text", ["#好", ": 好"])
+def test_a_translation_cannot_begin_a_heading_or_a_definition_in_mkdocs(text):
+    assert rendered(parsed("a.md", "The dog"), lambda _: text) == b"The dog"
+
+
+def test_every_declaration_of_a_page_is_changed_and_none_in_a_comment():
+    page = '<?xml version="1.0" encoding="{}"?><html xml:lang="{}" lang="{}"><head>{}<!-- <meta charset="gbk"> -->{}'
+    saved = page.format("ISO-8859-1", "en", "en", "", "The dog")
+    assert hao("a.html", saved) == page.format("UTF-8", "zh-CN", "zh-CN", '<meta charset="utf-8">', "好")
+    meta = '<meta name="about" content="the charset=gbk"><meta http-equiv=Content-Type content="text/html; charset={}">'
+    assert hao("a.html", meta.format("us-ascii") + "The dog") == meta.format("utf-8") + "好"
+
+
+def test_chinese_in_a_file_that_claims_to_be_english_is_kept():
+    po, _ = po_translation({"msgid": "The dog", "msgstr": "狗"}, {"msgid": "A cat", "msgstr": "A cat"}, language="en")
+    assert [(entry.msgstr, entry.fuzzy) for entry in po] == [("狗", False), ("好", True)]
+    unit = '<trans-unit id="1"><source>{}</source><target state="final">{}</target></trans-unit>'.format
+    units = unit("The dog", "狗") + unit("A cat", "A cat")
+    saved = f'<xliff version="1.2"><file source-language="en" target-language="en"><body>{units}</body></file></xliff>'
+    assert etree.fromstring(hao("a.xlf", saved)).xpath("//target/text()") == ["狗", "好"]
+
+
+def test_a_draft_that_is_translated_again_is_kept_beside_its_entry():
+    once = hao("a.po", '#, fuzzy\nmsgid "The dog"\nmsgstr "草\\n稿"\n')
+    for result in (once, hao("a.po", once)):
+        assert [(entry.msgstr, entry.tcomment) for entry in polib.pofile(result)] == [("好", "replaced: 草\\n稿")]
+    unit = '<trans-unit id="1"><source>The dog</source><target state="new">草稿</target></trans-unit>'
+    root = etree.fromstring(hao("a.xlf", f'<xliff version="1.2"><file><body>{unit}</body></file></xliff>'))
+    assert root.xpath("//target/text() | //note/text()") == ["好", "replaced: 草稿"]

@@ -76,3 +76,22 @@ def test_the_output_may_be_inside_the_input_but_not_be_it(project, tmp_path):
     for _ in range(2):
         assert project(output="en/zh", en__a_md=DOG).status == 0
     assert project(output="en").status == 1 and contents(tmp_path / "en") == {"a.md": DOG, "zh/a.md": TRANSLATED}
+
+
+def test_an_edited_file_is_not_replaced_when_it_is_translated_on_its_own(project, mt, toy_run, tmp_path):
+    project(en__a_md=DOG)
+    (tmp_path / "zh/a.md").write_text("改过", "utf-8")
+    outcome = mt("translate", "--model", toy_run, "--input", tmp_path / "en/a.md", "--output", tmp_path / "zh")
+    assert outcome.status == 1 and "has changed" in outcome.err and contents(tmp_path / "zh") == {"a.md": "改过"}
+
+
+def test_naming_the_encoding_translates_again(project):
+    project(en__a_md=DOG)
+    assert "1 translated" in project("--encoding", "cp1252").err
+
+
+def test_what_mt_wrote_does_not_change_a_memory_that_holds_it(project, tmp_path):
+    files = {"en__a_json": '{"a": "The cat"}', "zh__a_json": '{"a": "猫"}', "en__b_md": DOG, "en__c_txt": DOG}
+    assert "2 translated" in project("--memory", tmp_path, **files).err
+    outcome = project("--memory", tmp_path)
+    assert "2 unchanged" in outcome.err and "not edited): zh/c.txt" in outcome.err

@@ -52,7 +52,7 @@ def match_files(files: Sequence[InputFile], is_beside_documents: bool = False) -
     entries: dict[InputFile, InputFile | list[FilePair]] = {file: file for file in files if file not in languages}
     for group in groups:
         if not _pair_up(group, languages):
-            entries |= {file: file for file in group if _holds_pairs_after_all(file)}
+            entries |= {file: file for file in group if _holds_pairs_after_all(file, is_beside_documents)}
         if not (unread := sorted((file for file in group if file not in entries), key=languages.__getitem__)):
             continue
         if not (file_pairs := _pair_up(unread, languages)) and is_beside_documents:  # such as robots.txt
@@ -86,10 +86,10 @@ def _script_in_name(file: InputFile) -> str:
     return next(filter(script_of, (name.suffix, name.stem, name.parent.name)), "")
 
 
-def _holds_pairs_after_all(file: InputFile) -> bool:
+def _holds_pairs_after_all(file: InputFile, is_beside_documents: bool) -> bool:
     if label_of(file.unpacked_name.suffix):
         return False
-    return file.is_glossary or typed.reader_for(take_sample(text_lines(file))) is not None
+    return (file.is_glossary and not is_beside_documents) or typed.reader_for(take_sample(text_lines(file))) is not None
 
 
 def _only_language(file: InputFile) -> str | None:

@@ -54,6 +54,8 @@ _REST = rf"""
 _IN_PATHS = "src|docs|lib|bin|usr|var|tmp|pkg|cmd|api|dist|utils|config|assets|tests|scripts|origin|json|html|png|v\\d"
 _PATH_NOUNS = "folder|(?:sub)?directory|dir|path|repo|repository|branch|endpoint"
 
+_COUNTS = r"(?: \{\d++(?:,\d++)*+\} | [\[\]] -?(?:\d++|Inf) , [ ]? (?:\d++|\*|\+?Inf) [\[\]] )"  # {0}  [2,*]  ]1,Inf[
+
 # The name of a group tells protect.py how to treat the match. The first pattern that matches wins.
 _PATTERNS = {
     "language_token": r"^>>\w++<<",  # how a Marian model is told which language to write
@@ -65,6 +67,8 @@ _PATTERNS = {
       | <!-- (?: [^-<] | -(?!->) | <(?!!--) )*+ -->
       | \{{ \s*+\w++\s*+ , \s*+ (?:plural|select(?:ordinal)?) \s*+ , [^{{}}]*+ \{{   # ICU messages
       | \}} \s*+ (?: =\d++ | \w++ ) \s*+ \{{
+      | (?: \| | ^(?=[^|\n]{{1,300}}+\|[\[\]{{]) ) {_COUNTS} [ ]                # plural forms in Symfony and Laravel
+      | (?<=[.!?]) \| (?=[^\s|]) | (?<=[a-z]) \| (?= [:%{{][\w{{] | [A-Z][a-z]*+[ ][a-z:%{{] )
     """,
     "code": rf"""
         <(?P<literal>code|kbd|samp|tt|pre|script|style)\b [^<>]*+ >
