@@ -8,6 +8,7 @@ from benchmarks import (
     corpus,
     documents,
     faithfulness,
+    little_data,
     marian,
     memory,
     pipeline,
@@ -29,6 +30,8 @@ app.command()(documents.alignment)
 app.command()(documents.folder)
 app.command("memory")(memory.quality)
 app.command("memory-speed")(memory.speed)
+for command in (little_data.fine_tuning, little_data.mono, little_data.pooling):
+    app.command()(command)
 app.command("serving")(serving.command)
 app.command("marian")(marian.command)
 

@@ -7,10 +7,15 @@ from typing import NamedTuple
 from unittest import mock
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
 TOY = ROOT / "data/toy"
+
+IN_PARALLEL = "PYTEST_XDIST_WORKER" in os.environ
+if IN_PARALLEL:  # each core has a process of its own
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -70,8 +75,9 @@ def toy_run(tmp_path_factory, private_cache):
     """`mt train --config base.yaml`, once. Tests that change it take a copy. MT_TOY_RUN names one to reuse."""
     if ready := os.environ.get("MT_TOY_RUN"):
         return Path(ready)
-    folder = tmp_path_factory.mktemp("toy") / "base"
-    outcome = run_mt("train", "--config", "base.yaml", "--out", folder)
+    folder = (tmp_path_factory.getbasetemp().parent if IN_PARALLEL else tmp_path_factory.getbasetemp()) / "toy/base"
+    with FileLock(folder.parent.with_suffix(".lock")):  # one process trains it, and the others find it finished
+        outcome = run_mt("train", "--config", "base.yaml", "--out", folder)
     assert outcome.status == 0, outcome.err
     return folder
 

@@ -2,6 +2,7 @@
 
 import compileall
 import gzip
+import json
 import os
 import shutil
 import subprocess
@@ -47,6 +48,12 @@ class Corpus(NamedTuple):
 
         references = self.column("test", 1)
         return score("bleu", translations[: len(references)], references, from_chinese=False).value
+
+
+def bleu_of(model: Path, *options: object, **environment: str) -> float:
+    """By `mt eval`: of the model's own test set, unless the options name another."""
+    scored = timed(*MT, "eval", "--model", model, *options, "--bleu", "--json", cwd=None, **environment).output
+    return float(json.loads(scored.splitlines()[-1])["bleu"])
 
 
 class Timed(NamedTuple):

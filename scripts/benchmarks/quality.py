@@ -1,6 +1,5 @@
 """Test BLEU against the time of the whole command."""
 
-import json
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +13,7 @@ from benchmarks.harness import (
     Corpus,
     CorpusFolder,
     Work,
+    bleu_of,
     header,
     row,
     timed,
@@ -69,8 +69,7 @@ def _ours(
     options = ("--time", budget, "--seed", seed, "--out", out)
     with tempfile.TemporaryDirectory() as empty_cache:  # reading, cleaning and tokenising are timed too
         run = timed(*MT, "train", *corpus.train_options(), *options, cwd=None, MT_CACHE=empty_cache, **environment)
-    scored = timed(*MT, "eval", "--model", out, "--bleu", "--json", cwd=None, **environment).output
-    bleu = json.loads(scored.splitlines()[-1])["bleu"]
+    bleu = bleu_of(out, **environment)
     row(f"{name}, `--time {budget}`", f"{run.seconds:.1f}", f"{bleu:.1f}", f"{run.megabytes:.0f}")
     return run.seconds, bleu
 
