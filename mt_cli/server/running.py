@@ -33,7 +33,7 @@ class LimitedConnection(HttpToolsProtocol):
         transport.set_write_buffer_limits(0)  # so that any unsent byte starts the clock
         self._receiving = self._deadline()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._receiving = self._receiving or self._deadline()
         if self._head_bytes is not None:
             self._head_bytes += len(data)

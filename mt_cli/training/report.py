@@ -99,7 +99,7 @@ def write_report(run: Run, config: Config, progress: Progress, ending: Ending, e
     def curve(key: str) -> list[Point]:
         return [(record["step"], record[key]) for record in records if record.get(key) is not None]  # NaN is null
 
-    best_step = progress.best_step if progress.validations else None
+    best_step = progress.best_step if progress.validations and not progress.keeps_last else None
     charts = {
         "Loss": {"training": curve("loss"), "dev": curve("dev_loss")},
         "Dev BLEU (greedy)": {"": curve("dev_bleu")},

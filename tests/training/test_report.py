@@ -57,6 +57,7 @@ def test_an_interrupted_run_says_so_until_it_has_finished(train, tmp_path):
     with before_step(3, lambda _: pytest.fail("a stale report") if (run / "report.html").exists() else None):
         train("--steps=8", "--set=train.validations=1")
     assert ending(run).startswith("Finished at step 8")
+    assert not report(run).find_class("best"), "with so few pairs, the last step is kept and none is the best"
 
 
 def test_an_early_stop_and_the_best_step_are_shown(train, tmp_path):
