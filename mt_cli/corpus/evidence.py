@@ -98,7 +98,6 @@ class _Direction:
         target_rows, target_ids = self._target.tokens(targets)
         words, columns = np.unique(target_ids, return_inverse=True)
         width = len(words) + 1  # the last column is for words that these targets lack
-        counts = np.bincount(target_rows * width + columns, minlength=len(targets) * width).reshape(-1, width)[:, :-1]
         column_of = np.full(len(self._chance), len(words), np.int32)
         column_of[words] = np.arange(len(words))
 
@@ -108,11 +107,13 @@ class _Direction:
         mass = np.bincount(cells.ravel(), self._probabilities[entries].ravel(), len(sources) * width).reshape(-1, width)
         gains = (mass[:, :-1] / self._chance[words] - mass.sum(axis=1, keepdims=True)).astype(np.float32)
         lengths = np.bincount(rows, minlength=len(sources))[:, None].astype(np.float32)
-        by_target = counts.T.astype(np.float32)
-        return [
-            np.log1p(_EXPLAINED * _joined(gains, count) / _joined(lengths, count).clip(1)) @ by_target
-            for count in range(1, MOST_JOINED + 1)
-        ]
+        # A product with a matrix of counts would do, but BLAS's threads make that far slower when a core is busy.
+        with_words, starts = np.unique(target_rows, return_index=True)
+        found = [np.zeros((len(sources), len(targets)), np.float32) for _ in range(MOST_JOINED)]
+        for count, scores in enumerate(found, 1):
+            by_word = np.log1p(_EXPLAINED * _joined(gains, count) / _joined(lengths, count).clip(1))
+            scores[:, with_words] = np.add.reduceat(by_word.take(columns, axis=1), starts, axis=1)
+        return found
 
 
 class Evidence:
