@@ -4,12 +4,12 @@ import re
 import shutil
 import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from io import BytesIO
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mt_cli.documents import Document, Passage, Slot, Target, slot_edits
 from mt_cli.documents.inline import Code, Inline, Part
@@ -116,7 +116,9 @@ def _content(elements: list[Element], unseen: list[Code]) -> list[_Text | Code]:
     items: list[_Text | Code] = []
     field: list[str] = []  # the runs of a field, as far as they are kept together
     depth, instruction = 0, ""
-    for element, style, raw in _atoms(elements):
+    atoms = list(_atoms(elements))
+    has_text = dict(_bookmarks(element for element, _, _ in atoms))
+    for element, style, raw in atoms:
         name = element.name
         step = element.get(f"{element.prefix}fldCharType") if name == "fldChar" else ""
         if field or step == "begin":
@@ -132,13 +134,27 @@ def _content(elements: list[Element], unseen: list[Code]) -> list[_Text | Code]:
             items.append(Code("word", raw, text=element.text))
         elif name in ("t", "noBreakHyphen"):
             items.append(_Text(element.text if name == "t" else "-", style))
+        elif has_text.get(element):  # a cross-reference shows this text, such as "Figure 1" of a caption
+            role: Literal["open", "close"] = "open" if name == "bookmarkStart" else "close"
+            items.append(Code(role, raw, f"bookmark {element.get(f'{element.prefix}id')}"))
         elif _UNSEEN.fullmatch(name):
-            unseen.append(Code("open" if name.endswith("Start") else "close", raw))
+            unseen.append(Code("open" if name.endswith("Start") or element in has_text else "close", raw))
         elif name in _WRAPPERS and element.children:
             items += _wrapped(element, unseen)
         elif name not in _DROPPED:
             items.append(Code("break", raw, text=" ") if name in _BREAKS else Code("word", raw))
     return items + [Code("break", "".join(field))] * bool(field)
+
+
+def _bookmarks(elements: Iterable[Element]) -> Iterator[tuple[Element, bool]]:
+    """Both ends of each bookmark that is wholly among these elements, and whether it holds any text."""
+    starts, texts = dict[str, tuple[Element, int]](), 0
+    for element in elements:
+        texts += element.name in ("t", "fldSimple")
+        if element.name == "bookmarkStart":
+            starts[element.get(f"{element.prefix}id")] = element, texts
+        elif element.name == "bookmarkEnd" and (start := starts.get(element.get(f"{element.prefix}id"))):
+            yield from ((end, texts > start[1]) for end in (start[0], element))
 
 
 def _atoms(elements: list[Element]) -> Iterator[tuple[Element, str, str]]:

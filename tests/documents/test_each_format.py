@@ -227,6 +227,16 @@ def test_word_links_fields_bookmarks_and_text_boxes_stay():
     assert len(result._p.xpath(".//w:bookmarkStart | .//w:delText | .//w:instrText | .//w:txbxContent")) == 4
 
 
+def test_a_word_bookmark_holds_the_same_words():
+    start, end = '<w:bookmarkStart w:id="{0}" w:name="_Ref{0}"/>'.format, '<w:bookmarkEnd w:id="{}"/>'.format
+    run = '<w:r><w:t xml:space="preserve">{}</w:t></w:r>'.format
+    caption = f"<w:p {nsdecls('w')}>{start(1)}{run('Figure 1')}{end(1)}{run(' The dog')}{start(2)}{end(2)}</w:p>"
+    saved = word_file(lambda new: new.element.body.insert(0, parse_xml(caption)))
+    assert texts("a.docx", saved) == ["<1>Figure 1</1> The dog"]
+    result = zipfile.ZipFile(io.BytesIO(parsed("a.docx", saved).render(["<1>图 1</1>狗"]))).read("word/document.xml")
+    assert start(2) + end(2) + start(1) + run("图 1") + end(1) + run("狗") in result.decode()
+
+
 @pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext")
 @pytest.mark.parametrize("name", ["menus.pot", "formats-and-escapes.pot", "sphinx.pot"])
 @pytest.mark.parametrize("mark", "&_")
