@@ -64,4 +64,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)  # on a busy machine, several threads spend most of their time waiting for each other
     main()

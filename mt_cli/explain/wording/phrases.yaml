@@ -6,8 +6,8 @@ untrained:
   - "This model is untrained: the shapes and formulas are right, but its weights are random."
   - 此模型未经训练：形状和公式是对的，但权重是随机的。
 teacher_forced:
-  - The decoder is fed your translation. The beam's history, the choice and any warnings are about the model's own, “{text}”.
-  - 输入解码器的是你给出的译文。束搜索、候选的挑选和各条警告，说的都是模型自己的译文“{text}”。
+  - The decoder is fed your translation. The search and any warnings are about the model's own, “{text}”.
+  - 输入解码器的是你给出的译文。束搜索和各条警告，说的都是模型自己的译文“{text}”。
 exact_match:
   - The translation memory has “{match.source}” ({match.origin}), so mt translate gives “{text}” and does not run the model. What follows is what the model would write by itself.
   - 翻译记忆库中已有“{match.source}”（{match.origin}），所以 mt translate 不运行模型，直接给出“{text}”。下面是模型自己会怎么译。

@@ -7,8 +7,8 @@ tokens:
 attention:
   - Attention
   - 注意力
-  - Each row is a query and each column a key. A cell is the percentage of the row's attention that goes to the column. Hatched cells are masked. Weights show where a head reads, which is not always a word's translation. Throughout this page, the decoder's row “A → B” is the position that reads A and predicts B.
-  - 每一行是一个查询，每一列是一个键。格中的数字是该行分给该列的注意力百分比，斜线格表示被掩码遮住。权重说明一个头从哪里读取信息，不一定就是词语的对应关系。本页中解码器的各行都写作“A → B”，表示读入 A、预测 B 的那个位置。
+  - Each row is a query and each column a key. A cell is the percentage of the row's attention that goes to the column. Hatched cells are masked, and a large table scrolls both ways. Weights show where a head reads, which is not always a word's translation. Throughout this page, the decoder's row “A → B” is the position that reads A and predicts B.
+  - 每一行是一个查询，每一列是一个键。格中的数字是该行分给该列的注意力百分比，斜线格表示被掩码遮住；表格较大时可以上下左右滚动。权重说明一个头从哪里读取信息，不一定就是词语的对应关系。本页中解码器的各行都写作“A → B”，表示读入 A、预测 B 的那个位置。
 stages:
   - Stage by stage
   - 逐步计算
