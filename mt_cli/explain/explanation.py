@@ -45,6 +45,11 @@ class Step(NamedTuple):
     probability: float
     candidates: dict[str, float]  # the likeliest first
 
+    @property
+    def is_outside(self) -> bool:
+        """Whether the token taken is less likely than all the candidates."""
+        return self.token not in self.candidates
+
 
 class Node(NamedTuple):
     token: str

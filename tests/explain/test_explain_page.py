@@ -95,6 +95,7 @@ def test_a_long_sentence_keeps_its_numbers_and_can_be_found_around(explained):
     source, target = len(result["source_ids"]), len(result["target_ids"])
     assert min(source, target) > 14
     assert f"any warnings are about the model's own, “{result['text']}”" in page.inner_text("main")
+    assert page.locator(".candidates tr:first-child th").all_inner_texts()[-2:] == ["Rank 5", "Taken"]
     percentages = [100 * weight for row in result["attention"]["cross"][0][0] for weight in row]
     assert list(map(int, texts(page, "#weights td"))) == pytest.approx(percentages, abs=0.51)
     assert page.locator("#decoder_cross-softmax td").count() == target * source
