@@ -27,18 +27,28 @@ class _Cue(NamedTuple):
     passages: range
 
 
-def read(documents: Sequence[DocumentPair]) -> Iterator[Pair]:
-    """A passage with no sure partner comes as a pair that is rejected, so that it is counted and listed."""
+class _Match(NamedTuple):
+    pair: Pair
+    english: Sequence[Passage]
+    chinese: Sequence[Passage]
+
+
+def read(documents: Sequence[DocumentPair], with_codes: bool = False) -> Iterator[Pair]:
+    """A passage with no sure partner comes as a pair that is rejected, so that it is counted and listed.
+
+    `with_codes` is for a memory: a passage that has inline codes comes again, whole and with their numbered tags.
+    """
     documents = list(map(_in_order_of_time, documents))
     beads = [_by_time(document) if document.family == "timed" else None for document in documents]
     by_text = [index for index, one in enumerate(documents) if one.family != "keyed" and beads[index] is None]
     units = [(_units(documents[index].english), _units(documents[index].chinese)) for index in by_text]
     for index, found in zip(by_text, align(units), strict=True):
         beads[index] = found
-    pairs = [
-        list(_by_key(document) if own is None else _pairs(document, own))
+    matches = [
+        list(_by_key(document) if own is None else _by_beads(document, own))
         for document, own in zip(documents, beads, strict=True)
     ]
+    pairs = [[match.pair for match in own] for own in matches]
     prose = (own for document, own in zip(documents, pairs, strict=True) if document.family == "prose")
     paragraphs = list(dict.fromkeys(pair[:2] for own in prose for pair in own if not pair.rejected))
     sentences = dict(zip(paragraphs, split_pairs(paragraphs), strict=True))
@@ -51,6 +61,11 @@ def read(documents: Sequence[DocumentPair]) -> Iterator[Pair]:
     for pair in everything:
         for piece in pair.in_pieces(sentences[pair[:2]]) if pair[:2] in sentences else [pair]:
             yield piece if piece.rejected or HANZI.search(piece.target) else piece._replace(rejected="untranslated")
+    for pair, english, chinese in chain.from_iterable(matches) if with_codes else ():
+        if not pair.rejected and len(english) == len(chinese) == 1 and english[0].text != pair.source:
+            one, other = english[0].inline, chinese[0].inline
+            if one and other and (text := one.renumbered(other)):
+                yield pair._replace(source=one.text, target=text)
 
 
 def _text(passage: Passage) -> str:
@@ -61,19 +76,24 @@ def _units(passages: list[Passage]) -> list[Unit]:
     return [Unit(_text(passage), passage.kind) for passage in passages]
 
 
-def _pair(document: DocumentPair, english: Sequence[Passage], chinese: Sequence[Passage]) -> Pair:
+def _match(
+    document: DocumentPair, english: Sequence[Passage], chinese: Sequence[Passage], rejected: str = "", key: str = ""
+) -> _Match:
     source, target = " ".join(map(_text, english)), "".join(map(_text, chinese))
-    rejected = "unaligned" if not (english and chinese) else "" if HANZI.search(target) else "untranslated"
-    return Pair(source, target, document.name, (english or chinese)[0].line, rejected, document.script)
+    rejected = rejected or (
+        "unaligned" if not (english and chinese) else "" if HANZI.search(target) else "untranslated"
+    )
+    pair = Pair(source, target, document.name, (english or chinese)[0].line, rejected, document.script, key)
+    return _Match(pair, english, chinese)
 
 
-def _pairs(document: DocumentPair, beads: list[Bead]) -> Iterator[Pair]:
+def _by_beads(document: DocumentPair, beads: list[Bead]) -> Iterator[_Match]:
     _, _, english, chinese, _ = document
     for rows, columns in with_unmatched(beads, len(english), len(chinese)):
-        yield _pair(document, [english[row] for row in rows], [chinese[column] for column in columns])
+        yield _match(document, [english[row] for row in rows], [chinese[column] for column in columns])
 
 
-def _by_key(document: DocumentPair) -> Iterator[Pair]:
+def _by_key(document: DocumentPair) -> Iterator[_Match]:
     """An item of a list has only its index for a key, which says nothing if the lists differ in length."""
     english, chinese = ({passage.key: passage for passage in side} for side in (document.english, document.chinese))
     lists = [
@@ -81,12 +101,12 @@ def _by_key(document: DocumentPair) -> Iterator[Pair]:
     ]
     for key, passage in english.items():
         if key not in chinese:
-            yield _pair(document, [passage], [])._replace(rejected="untranslated")
+            yield _match(document, [passage], [], "untranslated")
         elif any(lists[0][name] != lists[1][name] for name in (key[: index.start()] for index in _INDEX.finditer(key))):
-            yield _pair(document, [passage], [chinese[key]])._replace(rejected="unaligned")
+            yield _match(document, [passage], [chinese[key]], "unaligned")
         else:
-            yield _pair(document, [passage], [chinese[key]])._replace(context=key)
-    yield from (_pair(document, [], [passage]) for key, passage in chinese.items() if key not in english)
+            yield _match(document, [passage], [chinese[key]], key=key)
+    yield from (_match(document, [], [passage]) for key, passage in chinese.items() if key not in english)
 
 
 def _in_order_of_time(document: DocumentPair) -> DocumentPair:

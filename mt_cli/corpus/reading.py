@@ -58,7 +58,7 @@ def read_pairs(
     if documents:
         from mt_cli.corpus import document_pairs  # with numpy, for which a glossary should not wait
 
-        readers.append((documents[0].name, document_pairs.read(documents)))
+        readers.append((documents[0].name, document_pairs.read(documents, with_codes=is_glossary)))
     for name, pairs in readers:
         pairs = _in_one_script(pairs, data.script)
         if data.from_chinese:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from typing import Literal, NamedTuple
 
-from mt_cli.documents.inline import has_same_codes
+from mt_cli.documents.inline import Inline, has_same_codes
 from mt_cli.documents.source import Edit, Source
 from mt_cli.errors import UserError
 from mt_cli.io.encoding import text_blocks
@@ -82,6 +82,7 @@ class Passage(NamedTuple):
     plain: str | None = None  # the text without inline codes, if it can have any
     times: tuple[int, int] | None = None  # a subtitle's start and end, in milliseconds
     raw: str = ""  # a PO message as the file has it, with its mnemonic
+    inline: Inline | None = None  # its codes, where a translated document's can be matched with them
 
 
 class Status(NamedTuple):

@@ -48,7 +48,7 @@ def _slot(source: Source, key: str, element: Element) -> Slot | None:
         content = element.content(inline, with_percents_doubled(translation) if is_format else translation, _escaped)
         return re.sub(r"\A | \Z", r"\\u0020", content)
 
-    passage = Passage(source.line_at(element.start), inline.text, key, plain=inline.plain)
+    passage = Passage(source.line_at(element.start), inline.text, key, plain=inline.plain, inline=inline)
     return Slot(element.inner_start, element.inner_end, passage, write)
 
 

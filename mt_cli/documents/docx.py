@@ -108,7 +108,7 @@ def _slot(paragraph: Element, stretch: list[Element], number: int) -> Slot | Non
         return None
     named_style = properties and properties.find("pStyle")
     level = named_style and re.fullmatch(r"(?:[Hh]eading)?(\d)", named_style.get(f"{paragraph.prefix}val"))
-    passage = Passage(number, inline.text, kind=f"h{level[1]}" if level else "p", plain=inline.plain)
+    passage = Passage(number, inline.text, kind=f"h{level[1]}" if level else "p", plain=inline.plain, inline=inline)
     return Slot(stretch[0].start, stretch[-1].end, passage, partial(_runs, inline, style, unseen, paragraph.prefix))
 
 

@@ -69,7 +69,7 @@ def slots(source: Source, start: int, end: int) -> Iterator[Slot]:
         if tag_start > begins and (inline := Inline(parts)).has_words:
             raw = text[begins:tag_start]
             first = start + begins + len(raw) - len(raw.lstrip())
-            passage = Passage(source.line_at(first), inline.text, kind=kind, plain=inline.plain)
+            passage = Passage(source.line_at(first), inline.text, kind=kind, plain=inline.plain, inline=inline)
             yield Slot(first, start + begins + len(raw.rstrip()), passage, partial(_written, inline))
         parts, begins, kind = [], done, name
 

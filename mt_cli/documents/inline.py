@@ -64,15 +64,17 @@ class Inline:
 
     def renumbered(self, other: "Inline") -> str | None:
         """A translation's text, with the tags that the same codes have here. None unless it has just those codes."""
-        unused = defaultdict[tuple[str, str], list[str]](list)
+        if list(self._codes) == list(other._codes) and list(self._codes) in (["<1/>"], ["<1>", "</1>"]):
+            return other.text  # one code cannot be mistaken, although a link's address may have been localised
+        unused = defaultdict[tuple[str, str, str | None], list[str]](list)
         for tag, code in self._codes.items():
-            unused[code.role, code.raw].append(tag)
+            unused[code.role, code.raw, code.style].append(tag)
         tags: dict[str, str] = {}
         for tag, code in other._codes.items():
             if code.role == "close" and (opening := tags.get(tag.replace("/", ""))):
                 tags[tag] = opening.replace("<", "</")
-            elif unused[code.role, code.raw]:
-                tags[tag] = unused[code.role, code.raw].pop(0)
+            elif same := unused[code.role, code.raw, code.style]:
+                tags[tag] = same.pop(0)
         text = TAG.sub(lambda tag: tags.get(tag[0], tag[0]), other.text)
         return text if len(tags) == len(other._codes) and sorted(tags.values()) == sorted(self._codes) else None
 

@@ -134,7 +134,7 @@ class _Reader:
         inline = Inline(self._parts([*lines[:-1], _Line(last, end)]))
         if inline.has_words:
             anchors = self._anchors_of(inline.text) if is_heading and not own_id else []
-            passage = Passage(self._source.line_at(start), inline.text, kind=kind, plain=inline.plain)
+            passage = Passage(self._source.line_at(start), inline.text, kind=kind, plain=inline.plain, inline=inline)
             yield Slot(start, end, passage, partial(self._written, inline, anchors))
 
     def _parts(self, lines: list[_Line]) -> Iterator[Part]:

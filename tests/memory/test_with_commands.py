@@ -16,6 +16,7 @@ from mt_cli.bundle import Bundle
 from mt_cli.config import DataConfig
 from mt_cli.corpus.reading import read_pairs
 from mt_cli.server.app import create_app
+from mt_cli.translate.document import translate_document
 
 APPROVED = "犬行甚速 <b>。"
 PO = """msgid ""
@@ -282,3 +283,14 @@ def test_the_last_releases_json_files_are_a_memory_whose_keys_choose(translate, 
         "--input", tmp_path / "new.json", "--memory", tmp_path / "en.json", "--memory", tmp_path / "zh.json"
     )
     assert json.loads(outcome.out) == files["zh"]
+
+
+def test_an_unchanged_paragraph_keeps_its_translation_with_its_links(toy_run, tmp_path):
+    page = "<h1>{}</h1><p>{}</p><p>{}</p>".format
+    english = page("The dog", 'Read <a href="a">this book</a> today.', "Give <b>the dog</b> to <i>Tom</i> now.")
+    chinese = page("那只狗", '今天请读<a href="zh/a">这本书</a>。', "现在给<i>汤姆</i>送去<b>那只狗</b>。")
+    for name, text in (("en.html", english), ("zh.html", chinese)):
+        (tmp_path / name).write_text(text, "utf-8")
+    result = translate_document(Translator.load(toy_run, memory=tmp_path), english.encode(), ".html")
+    assert result.content.decode() == chinese.replace("zh/a", "a")
+    assert {one.kind for _, one in result.passages} == {"exact"}

@@ -11,6 +11,7 @@ import msgspec
 from mt_cli.bundle import Bundle, damaged, memory_name
 from mt_cli.config import DataConfig
 from mt_cli.corpus.pair import Pair, overlap_key
+from mt_cli.documents.inline import TAG
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, warn
 from mt_cli.io.files import atomic_write, printable
@@ -82,6 +83,8 @@ class Memory:
         if not 1 <= len(words := compared_words(text)) <= MAX_WORDS:
             return None
         units = [unit for index in self.indexes[::-1] for unit in index.similar(words)]
+        if not TAG.search(text):  # a unit with inline codes has a plain twin, which is the one that a test set hides
+            units = [unit for unit in units if not TAG.search(unit.source)]
         near = [(share, unit) for unit in units if (share := _similarity(words, unit.source)) >= MIN_SIMILARITY]
         for share, unit in sorted(near, key=lambda one: -one[0]):
             if own_origin and (unit.origin == own_origin or compared_words(unit.source) == words):

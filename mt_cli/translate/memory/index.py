@@ -19,7 +19,7 @@ from mt_cli.text.sentences import split_sentences
 from mt_cli.translate.memory.adapt import template
 from mt_cli.translate.memory.words import compared_words, literal_kind, split
 
-INDEX_VERSION = 2  # raise it when the same file would be read or indexed differently
+INDEX_VERSION = 3  # raise it when the same file would be read or indexed differently
 INDEXES_KEPT = 32
 HASHED_BYTES = 8 << 20  # a larger file is known by its size and times, as hashing it would slow every command
 HEAP_BYTES = 256 << 20
