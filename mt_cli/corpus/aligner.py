@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mt_cli.corpus.evidence import Evidence, Shape, Side, Unit
+from mt_cli.corpus.evidence import Evidence, Scores, Shape, Side, Unit
 from mt_cli.text.chinese import HANZI
 from mt_cli.text.sentences import split_sentences
 
@@ -232,7 +232,7 @@ def _gaps(evidence: Evidence, beads: list[Bead], rows: range, columns: range) ->
                 yield one, other
 
 
-def _path_sums(sums: NDArray[np.float64], steps: dict[Shape, NDArray[np.float64]], skip: float) -> NDArray[np.float64]:
+def _path_sums(sums: NDArray[np.float64], steps: dict[Shape, Scores], skip: float) -> NDArray[np.float64]:
     """Fill `sums`, which says where paths may start, with the log of the summed odds of all paths to each point."""
     skips = skip * np.arange(sums.shape[1])
     for index, row in enumerate(sums):
