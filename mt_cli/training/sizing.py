@@ -21,6 +21,7 @@ SHORTEST_DEFAULT, LONGEST_DEFAULT = 30, 1800  # seconds
 FIXED_SECONDS = 5  # for starting, validating and exporting
 MAX_BATCH_TOKENS = 32768  # for each process
 PROBE_WIDTHS, PROBE_OUTPUTS, PROBE_LENGTH = (16, 128, 256, 512, 1024, 2048), 1024, 16
+WIDEST_ON_CPU, LONGEST_PROBE = 256, 0.2  # on a busy machine, noise must not lead on to steps that take minutes
 
 
 class Shape(NamedTuple):
@@ -54,7 +55,8 @@ def measure_speed(config: TrainConfig, device: torch.device, dtype: torch.dtype,
     overhead = _step_seconds(probes[0], 2 * PROBE_LENGTH, config, device, dtype)
     for probe in probes[1:]:
         tokens = 8 * probe.width
-        if (seconds := _step_seconds(probe, tokens, config, device, dtype)) > 3 * overhead:
+        seconds = _step_seconds(probe, tokens, config, device, dtype)
+        if seconds > min(3 * overhead, LONGEST_PROBE) or (device.type == "cpu" and probe.width == WIDEST_ON_CPU):
             break
     # Again, in case another program had the cores the first time.
     overhead = min(overhead, _step_seconds(probes[0], 2 * PROBE_LENGTH, config, device, dtype))

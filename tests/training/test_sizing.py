@@ -1,3 +1,5 @@
+from unittest import mock
+
 import pytest
 import torch
 from hypothesis import given
@@ -60,3 +62,10 @@ def test_the_probe_finds_the_speed_of_a_simulated_device(monkeypatch, flops):
     monkeypatch.setattr(sizing, "_step_seconds", step_seconds)
     speed = sizing.measure_speed(TrainConfig(), torch.device("cpu"), torch.float32, 1)
     assert (speed.flops, speed.layer_seconds) == pytest.approx((flops, 0.002), rel=0.02)
+
+
+@pytest.mark.parametrize(("seconds", "widest"), [(0.01, 256), (1.0, 128)])
+def test_timings_that_are_all_noise_do_not_lead_to_huge_probes(seconds, widest):
+    with mock.patch("mt_cli.training.sizing._step_seconds", return_value=seconds) as probe:
+        sizing.measure_speed(TrainConfig(), torch.device("cpu"), torch.float32, 1)
+    assert max(call.args[0].width for call in probe.call_args_list) == widest
