@@ -30,8 +30,9 @@ app.command()(documents.alignment)
 app.command()(documents.folder)
 app.command("memory")(memory.quality)
 app.command("memory-speed")(memory.speed)
-for command in (little_data.fine_tuning, little_data.mono, little_data.pooling):
-    app.command()(command)
+app.command()(little_data.fine_tuning)
+app.command()(little_data.mono)
+app.command()(little_data.pooling)
 app.command("serving")(serving.command)
 app.command("marian")(marian.command)
 
