@@ -21,13 +21,13 @@ model:
   bias: true
   tie_output: false
 train:
-  steps: 1000
+  steps: 800
   batch_tokens: 768
   optimizer: adamw
   schedule: inverse_sqrt
   warmup_steps: 200 # the paper's 4,000 are for a run of 100,000 steps
   learning_rate: 2e-3 # the peak, at the end of the warm-up
-  validations: 5
+  validations: 4
   weight_decay: 0
   augment: false
   sampled_softmax: 0
