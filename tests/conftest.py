@@ -98,6 +98,24 @@ def small_corpus(tmp_path_factory):
 
 
 @pytest.fixture
+def clock(monkeypatch):
+    """The time, as `clock[0]`. It stands still, except that a training step takes one second."""
+    from mt_cli.training import sizing
+    from mt_cli.training.loop import Loop
+
+    now, step = [1000.0], Loop._step
+
+    def one_second_a_step(loop):
+        now[0] += 1
+        step(loop)
+
+    monkeypatch.setattr("time.perf_counter", lambda: now[0])
+    monkeypatch.setattr(Loop, "_step", one_second_a_step)
+    monkeypatch.setattr(sizing, "measure_speed", lambda *_: sizing.Speed(1e11, 1e-3))  # it needs a clock that runs
+    return now
+
+
+@pytest.fixture
 def train(mt, small_corpus, tmp_path):
     """`mt train` with a tiny model, into a folder of the test's own."""
     from tiny import TINY_RUN

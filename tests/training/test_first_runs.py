@@ -5,10 +5,9 @@ from unittest import mock
 
 import pytest
 from conftest import TOY
-from tiny import records
+from tiny import before_step, records
 
 from mt_cli.config.loading import build_config, load_settings
-from mt_cli.training.loop import Loop
 from mt_cli.training.step import Validation, Validator
 
 NOAM = "--set=train.schedule=inverse_sqrt", "--set=train.warmup_steps=4000", "--set=train.muon_learning_rate=0.01"
@@ -42,15 +41,8 @@ def test_a_handful_of_dev_pairs_neither_choose_the_model_nor_stop_the_run(train)
 
 
 @pytest.mark.parametrize("budget", ["--steps=20", "--time=21s"])
-def test_a_warm_up_fits_its_budget_and_a_log_shows_progress(train, tmp_path, budget):
-    clock, step = [1000.0], Loop._step
-
-    def one_second_a_step(loop):
-        clock[0] += 1
-        time.sleep(0.11 * (loop.progress.step == 9))  # tqdm redraws at most ten times a second
-        step(loop)
-
-    with mock.patch.object(time, "perf_counter", lambda: clock[0]), mock.patch.object(Loop, "_step", one_second_a_step):
+def test_a_warm_up_fits_its_budget_and_a_log_shows_progress(train, tmp_path, clock, budget):
+    with before_step(10, lambda _: time.sleep(0.11)):  # tqdm redraws at most ten times a second
         outcome = train(budget, *NOAM)
     rates = {record["step"]: record["learning_rate"] for record in records(tmp_path / "run")}
     peak = max(rates, key=rates.get)

@@ -20,7 +20,6 @@ from tiny import TINY_RUN, before_step, records
 from mt_cli import Translator, export
 from mt_cli.bundle import Bundle
 from mt_cli.training import data
-from mt_cli.training.loop import Loop
 from mt_cli.training.step import Objective
 
 
@@ -186,9 +185,7 @@ def test_a_run_whose_export_fails_finishes_on_torch(train, tmp_path, fault):
     assert Translator.load(tmp_path / "run").engine.name == "torch"
 
 
-def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, monkeypatch):
-    clock = [1000.0]
-
+def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, monkeypatch, clock):
     def taking(seconds, action):
         def slow(*arguments):
             clock[0] += seconds
@@ -196,8 +193,6 @@ def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_pa
 
         return slow
 
-    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(Loop, "_step", taking(1, Loop._step))
     with before_step(5, interrupt):
         train("--time=20s")
     monkeypatch.setenv("MT_CACHE", str(tmp_path / "empty"))

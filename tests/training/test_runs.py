@@ -76,19 +76,11 @@ def test_a_resumed_run_keeps_its_vocabulary_whatever_the_corpus_would_now_give(t
         assert train("--steps=6").status == 0
 
 
-def test_a_timed_run_resumes_with_the_time_that_it_has_left(train, tmp_path):
-    clock = [1000.0]
-    step = Loop._step
-
-    def one_second_a_step(loop):
-        clock[0] += 1
-        step(loop)
-
-    with mock.patch.object(time, "perf_counter", lambda: clock[0]), mock.patch.object(Loop, "_step", one_second_a_step):
-        with before_step(12, lambda _: os.kill(os.getpid(), signal.SIGINT)):
-            train("--time=30s")
-        clock[0] += 5000
-        assert train("--time=30s").status == 0
+def test_a_timed_run_resumes_with_the_time_that_it_has_left(train, tmp_path, clock):
+    with before_step(12, lambda _: os.kill(os.getpid(), signal.SIGINT)):
+        train("--time=30s")
+    clock[0] += 5000
+    assert train("--time=30s").status == 0
     last = records(tmp_path / "run")[-1]
     assert 27 <= last["step"] == last["seconds"] < 30
 
