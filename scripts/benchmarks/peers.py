@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import sys
 import time
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,8 @@ import yaml
 
 from benchmarks.harness import Corpus, Timed, read_lines, timed, write_lines
 
-EOLE, MARIAN = "eole==0.6.4", "pymarian==1.12.42"
+EOLE, MARIAN = ("eole==0.6.4", "torch==2.13.0", "aiohttp"), "pymarian==1.12.42"
+PYTHON = os.environ.get("PEER_PYTHON", "python3.11")  # the peers do not run on mt's Python and torch
 LANGUAGES = ("en", "zh")
 
 
@@ -27,7 +26,7 @@ class Peer:
         environment = work / f"{program}-environment"
         self._program = environment / "bin" / program
         if not self._program.exists():
-            timed(sys.executable, "-m", "venv", environment)
+            timed(PYTHON, "-m", "venv", environment)
             timed(environment / "bin/pip", "install", *packages)
         if not (self.folder / "zh.train").exists():
             for index, language in enumerate(LANGUAGES):
@@ -68,8 +67,7 @@ class Peer:
 
 class Eole(Peer):
     def __init__(self, corpus: Corpus, work: Path, vocabulary_size: int = 4000) -> None:
-        our_torch = version("torch").partition("+")[0]
-        super().__init__(corpus, work, vocabulary_size, "eole", EOLE, f"torch=={our_torch}", "aiohttp")
+        super().__init__(corpus, work, vocabulary_size, "eole", *EOLE)
 
     def train(self, name: str, model: dict[str, Any], training: dict[str, Any]) -> tuple[Timed, dict[Path, float]]:
         """The whole command, and each checkpoint with the seconds from its start until that was written."""
