@@ -9,7 +9,7 @@ import shlex
 import shutil
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -213,7 +213,8 @@ def _fit(
     except UserError as error:
         if dist.is_main:
             ending: report.Ending = "diverged" if isinstance(error, DivergedError) else "failed"
-            report.write_report(run, config, loop.progress, ending, str(error))
+            with suppress(UserError):  # on a full disk this fails too, and must not hide the first error
+                report.write_report(run, config, loop.progress, ending, str(error))
         raise
     if not dist.is_main:
         return Outcome(128 + signal_number if signal_number else 0, run.home, None if signal_number else loop.progress)

@@ -187,4 +187,4 @@ def test_old_pairs_are_rehearsed_and_an_export_has_none_so_it_is_held_near_its_s
     frozen = "--set=train.grow_vocabulary=false"
     assert 0.35 < old_share(start, "a", frozen) < 0.65 and old_share(tmp_path / "export", "b", frozen) == 0
     assert Bundle.load(tmp_path / "a").config.train.anchor == 0 < Bundle.load(tmp_path / "b").config.train.anchor
-    assert "no sample" in tune("--steps=1", "--set=train.rehearsal=0.5", model=tmp_path / "export").err
+    assert "none of its old" in tune("--steps=1", "--set=train.rehearsal=0.5", model=tmp_path / "export").err

@@ -20,7 +20,7 @@ from tiny import TINY_RUN, before_step, records
 from mt_cli import Translator, export
 from mt_cli.bundle import Bundle
 from mt_cli.training import data
-from mt_cli.training.step import Objective
+from mt_cli.training.step import TrainStep
 
 
 def interrupt(_):
@@ -47,7 +47,7 @@ def test_the_old_model_stays_until_an_interrupted_overwrite_is_resumed_and_finis
 
     assert "Resuming at step 2" in train("--steps=6").err
     assert Bundle.load(good_run).config.model.width == 16
-    assert contents(good_run).keys() == before.keys()
+    assert contents(good_run).keys() == before.keys() - {"model/mt-confidence.json"}  # too few dev pairs to fit one
 
 
 def test_a_full_disk_in_an_overwrite_leaves_the_old_model(mt, train, good_run):
@@ -159,7 +159,7 @@ def test_the_default_model_is_the_newest_finished_run(mt, train, toy_run, tmp_pa
 
 def test_the_advice_on_running_out_of_memory_works(train):
     with ExitStack() as stack:
-        no_memory = mock.patch.object(Objective, "forward", side_effect=torch.OutOfMemoryError("out of memory"))
+        no_memory = mock.patch.object(TrainStep, "backward", side_effect=torch.OutOfMemoryError("out of memory"))
         with before_step(5, lambda _: stack.enter_context(no_memory)):
             stopped = train("--steps=20")
     smaller = "--set=train.batch_tokens=32", "--set=train.accumulate=4"

@@ -44,10 +44,11 @@ def test_a_larger_budget_goes_on_from_the_finished_model_and_can_be_resumed(trai
 
 
 def test_training_longer_keeps_the_better_model(train, tmp_path, monkeypatch):
-    train("--steps=20")
+    chooses = "--set=train.patience=4"  # else a run of so few pairs keeps its last model
+    train("--steps=20", chooses)
     first = weights(tmp_path / "run")
     monkeypatch.setattr(TrainStep, "update", lambda step, rate: step.optimizer.weights.zero_())
-    assert "Kept step 20" in train("--steps=24").err
+    assert "Kept step 20" in train("--steps=24", chooses).err
     assert_close(weights(tmp_path / "run"), first, atol=0, rtol=0)
 
 
@@ -121,7 +122,7 @@ def test_python_trains_and_evaluates_as_the_commands_do(mt, small_corpus, tmp_pa
     settings = {f"model.{key}": value for key, value in SHAPE.items()} | {"train.batch_tokens": 256}
     result = mt_cli.train(small_corpus, out=tmp_path / "run", steps=40, settings=settings)
     assert (result.folder, result.steps) == (tmp_path / "run", 40)
-    assert result.dev_bleu == max(record["dev_bleu"] for record in records(result.folder, "dev_bleu"))
+    assert result.dev_bleu == records(result.folder, "dev_bleu")[-1]["dev_bleu"]
     assert mt_cli.train(small_corpus, out=tmp_path / "run", steps=40, settings=settings) == result
     scores, printed = mt_cli.evaluate(result), json.loads(mt("eval", "--model", result.folder, "--json").out)
     assert (scores.bleu, scores.chrf, scores.signatures) == (printed["bleu"], printed["chrf"], printed["signatures"])

@@ -139,13 +139,13 @@ def test_two_runs_cannot_write_one_folder(train, tmp_path):
 
 
 def poisoned(steps):
-    forward, calls = Objective.forward, []
+    forward, calls = Objective.of_tensors, []
 
-    def maybe_nan(objective, batch):
+    def maybe_nan(objective, *batch):
         calls.extend([batch] * objective.training)
-        return forward(objective, batch) * (torch.nan if objective.training and len(calls) in steps else 1)
+        return forward(objective, *batch) * (torch.nan if objective.training and len(calls) in steps else 1)
 
-    return mock.patch.object(Objective, "forward", maybe_nan)
+    return mock.patch.object(Objective, "of_tensors", maybe_nan)
 
 
 def test_one_nan_is_skipped(train, tmp_path):
@@ -165,14 +165,14 @@ def test_repeated_nans_stop_the_run_and_keep_the_last_good_checkpoint(train, tmp
 
 @pytest.mark.parametrize("message", ["CUDA out of memory", "DefaultCPUAllocator: not enough memory"])
 def test_out_of_memory_splits_the_batch_and_learns_the_same(train, tmp_path, message):
-    forward = Objective.forward
+    tensors = Objective.tensors
 
     def small_memory(objective, batch):
         if objective.training and batch.target_tokens > 60:
             raise RuntimeError(message)
-        return forward(objective, batch)
+        return tensors(objective, batch)
 
-    with mock.patch.object(Objective, "forward", small_memory):
+    with mock.patch.object(Objective, "tensors", small_memory):
         assert "out of memory" in train("--steps=4", "--set=model.dropout=0").err
     train("--steps=4", "--set=model.dropout=0", out="roomy")
     assert_close(weights(tmp_path / "run"), weights(tmp_path / "roomy"), atol=1e-4, rtol=0)
@@ -199,7 +199,7 @@ def test_a_huge_line_and_a_blank_reference_in_the_dev_set(train, tmp_path):
 def test_early_stopping_keeps_the_best_model(train, tmp_path):
     scores, seen = iter([(3, 10), (2, 30), (2.5, 20), (2.2, 25)]), []
 
-    def scripted(validator, model):
+    def scripted(validator, model, workers):
         seen.append({name: weight.clone() for name, weight in model.state_dict().items()})
         return Validation(*next(scores), [""] * len(validator.dev))
 
