@@ -95,7 +95,8 @@ def test_if_no_step_beats_the_start_its_weights_are_kept(tune, start, tmp_path):
 
 
 def test_it_resumes_to_the_same_end_but_not_from_another_model(tune, toy_run, tmp_path):
-    alone = tune("--steps=12", out=tmp_path / "alone")
+    options = "--steps=12", "--set=train.learning_rate=0.05", "--set=train.warmup_steps=1"  # enough to beat the start
+    alone = tune(*options, out=tmp_path / "alone")
     step = Loop._step
 
     def interrupted(loop):
@@ -104,13 +105,13 @@ def test_it_resumes_to_the_same_end_but_not_from_another_model(tune, toy_run, tm
         step(loop)
 
     with mock.patch.object(Loop, "_step", interrupted):
-        assert tune("--steps=12").status == 130
-    assert "the starting model differs" in tune("--steps=12", model=toy_run).err
-    resumed = tune("--steps=12")
+        assert tune(*options).status == 130
+    assert "the starting model differs" in tune(*options, model=toy_run).err
+    resumed = tune(*options)
     assert "Resuming at step 5" in resumed.err
     assert_close(weights(tmp_path / "run"), weights(tmp_path / "alone"), atol=0, rtol=0)
     (gain,) = (line for line in alone.err.splitlines() if line.startswith("New data"))
-    assert gain in resumed.err and gain in tune("--steps=12").err
+    assert gain in resumed.err and gain in tune(*options).err
 
 
 @pytest.mark.parametrize(("model", "out"), [("a", "a"), ("a/model", "a"), ("a", "link"), ("a", "a/model/ct2/new")])
