@@ -53,14 +53,14 @@ def test_a_gpu_gets_larger_batches_and_more_gpus_get_larger_still():
     assert one_cpu < one_gpu and eight > 6 * one_gpu
 
 
-@pytest.mark.parametrize("flops", [1e11, 5e13])
-def test_the_probe_finds_the_speed_of_a_simulated_device(monkeypatch, flops):
+@pytest.mark.parametrize(("device", "flops"), [("cpu", 1e11), ("cuda", 5e13)])
+def test_the_probe_finds_the_speed_of_a_simulated_device(monkeypatch, device, flops):
     def step_seconds(shape, tokens, *_):
         weights = 16 * shape.width**2 + 4 * shape.width * shape.width + shape.width * sizing.PROBE_OUTPUTS
         return 0.004 + 6 * weights * tokens / flops
 
     monkeypatch.setattr(sizing, "_step_seconds", step_seconds)
-    speed = sizing.measure_speed(TrainConfig(), torch.device("cpu"), torch.float32, 1)
+    speed = sizing.measure_speed(TrainConfig(), torch.device(device), torch.float32, 1)
     assert (speed.flops, speed.layer_seconds) == pytest.approx((flops, 0.002), rel=0.02)
 
 
