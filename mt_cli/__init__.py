@@ -28,7 +28,7 @@ STARTED = time.perf_counter()
 
 # By default torch's threads spin for milliseconds while they wait for each other, which makes training many times
 # slower when another program has one of the cores. torch reads this when it is imported.
-os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ from mt_cli.config import TrainConfig
 T = TypeVar("T")
 
 MIN_TOKENS = 512  # in a worker's share. With fewer, the workers queue for Python's global lock
+MIN_TOKENS_OF_TWO = 128  # two workers beat two of torch's threads even on small shares
 MAX_WORKERS = 8  # each holds a copy of the gradient
 
 
@@ -35,7 +36,7 @@ class Workers:
 
 def worker_count(cores: int, tokens: int) -> int:
     """As many as a batch of `tokens` can keep busy. They divide the cores evenly, leaving at most one over."""
-    most = max(1, min(cores, tokens // MIN_TOKENS, MAX_WORKERS))
+    most = min(cores, max(1, min(2, tokens // MIN_TOKENS_OF_TWO), tokens // MIN_TOKENS), MAX_WORKERS)
     return max(count for count in range(1, most + 1) if cores % count <= 1)
 
 

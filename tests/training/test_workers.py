@@ -9,7 +9,17 @@ from mt_cli.training.workers import Workers, start_workers, worker_count
 
 @pytest.mark.parametrize(
     ("cores", "tokens", "expected"),
-    [(1, 4096, 1), (2, 1024, 2), (2, 256, 1), (8, 2176, 4), (8, 1664, 2), (16, 32768, 8), (6, 2176, 3), (7, 8192, 7)],
+    [
+        (1, 4096, 1),
+        (2, 1024, 2),
+        (2, 128, 1),
+        (2, 256, 2),
+        (8, 2176, 4),
+        (8, 1664, 2),
+        (16, 32768, 8),
+        (6, 2176, 3),
+        (7, 8192, 7),
+    ],
 )
 def test_workers_get_large_shares_and_leave_no_cores_idle(cores, tokens, expected):
     assert worker_count(cores, tokens) == expected
