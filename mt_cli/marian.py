@@ -10,7 +10,7 @@ import pickle
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import huggingface_hub
 import msgspec
@@ -32,8 +32,6 @@ from mt_cli.text.chinese import HANZI_RANGES
 from mt_cli.text.tokenizer import END, PAD, UNKNOWN, MarianForm, MarianTokenizer
 from mt_cli.text.vocabulary import TOKENIZER_MODELS, Vocabulary
 from mt_cli.text.words import KnownWords
-
-T = TypeVar("T")
 
 CONFIG, TOKENIZER_CONFIG = "config.json", "tokenizer_config.json"
 SOURCE_PIECES, TARGET_PIECES = "vocab.json", "target_vocab.json"  # the first serves both sides, as a rule

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import AnyStr, NamedTuple
+from typing import NamedTuple
 
 from mt_cli.errors import UserError
 from mt_cli.io.input_file import BLOCK_BYTES, MAX_LINE_CHARACTERS, MEGABYTE, InputFile
@@ -127,7 +127,7 @@ def arriving_lines(stream: io.BufferedIOBase) -> Iterator[list[str]]:
         yield [decode(number, line) for number, line in enumerate(lines, first)]
 
 
-def _split_lines(
+def _split_lines[AnyStr: (bytes, str)](
     blocks: Iterable[AnyStr], newline: AnyStr, limit: int, too_long: Callable[[int], UserError]
 ) -> Iterator[tuple[int, list[AnyStr]]]:
     """Yield the lines that each block completes, with the line number of the first."""

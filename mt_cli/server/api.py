@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 from urllib.parse import parse_qs
 
 from fastapi import HTTPException, Request, UploadFile
@@ -102,10 +102,9 @@ class Failure(BaseResponse):
     error: str
 
 
-RequestType = TypeVar("RequestType", bound=BaseRequest)
-
-
-async def read_request(request: Request, model: type[RequestType], api_key: str) -> RequestType:
+async def read_request[RequestType: BaseRequest](
+    request: Request, model: type[RequestType], api_key: str
+) -> RequestType:
     fields = _form_fields(request.scope["query_string"]) | await _body_fields(request)
     given = fields.get("api_key")
     if api_key and not (isinstance(given, str) and hmac.compare_digest(given.encode(), api_key.encode())):

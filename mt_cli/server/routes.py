@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Awaitable
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 from cachetools import TTLCache
@@ -25,8 +25,6 @@ FILE_EXTENSIONS = [*MODULE_BY_SUFFIX, ".txt"]
 ENTRY_BYTES = 4096  # counted for each file, so that empty ones cannot pile up
 NAME_CHARACTERS = 200
 _ADVICE_ON_AN_OPTION = re.compile(r"(?:, or |\. If )[^.]* --[a-z-]+(?=\.$)")  # a client has no command line
-
-Result = TypeVar("Result")
 
 
 def add_translation_routes(app: FastAPI, scheduler: Scheduler, languages: Languages, api_key: str) -> None:
@@ -164,7 +162,7 @@ def _rendered(document: Document, results: list[Translation]) -> list[str]:
     return list(dict.fromkeys(document.render(texts).decode() for texts in choices))
 
 
-async def _unless_disconnected(request: Request, work: Awaitable[Result]) -> Result:
+async def _unless_disconnected[Result](request: Request, work: Awaitable[Result]) -> Result:
     """Cancel `work` if the client disconnects. The body has been read, so no other message can arrive."""
     answer, gone = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
 
 from fastapi import HTTPException
 
@@ -19,8 +18,6 @@ from mt_cli.translate.translator import Translation, Translator
 BATCH_CHARACTERS = 4 * limits.SHORT_CHARACTERS
 OVERLAPPING_BATCH = 12  # this many waiting requests start a second batch, to use the cores while one is in Python
 SLICE_TOKENS = 256  # a short request waits for at most this many tokens of a long one
-
-Result = TypeVar("Result")
 
 
 @dataclass(eq=False)

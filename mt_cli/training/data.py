@@ -53,6 +53,8 @@ _TOKEN_FILES = (
     "parts",
 )  # int32
 
+type FileHashes = list[list[tuple[Path, str]]]
+
 
 class Extra(NamedTuple):
     """Pairs that are mixed into the corpus: back-translated ones, or old ones to rehearse."""
@@ -62,7 +64,7 @@ class Extra(NamedTuple):
     is_new: bool  # then the vocabulary is learned from them too
 
 
-def file_hashes(data: DataConfig) -> list[list[tuple[Path, str]]]:
+def file_hashes(data: DataConfig) -> FileHashes:
     """The SHA-256 of each file, by the setting that names it."""
 
     def content(path: Path) -> str:
@@ -76,7 +78,7 @@ def file_hashes(data: DataConfig) -> list[list[tuple[Path, str]]]:
     return [[(path, content(path)) for path in paths] for paths in kinds]
 
 
-def fingerprint(data: DataConfig, hashes: list[list[tuple[Path, str]]] | None = None) -> str:
+def fingerprint(data: DataConfig, hashes: FileHashes | None = None) -> str:
     """A hash of the files' contents, so that moving or touching them changes nothing."""
     return digest([[content for _, content in files] for files in hashes or file_hashes(data)])
 

@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import torch
 from torch import distributed
 
 from mt_cli.engines import usable_cores
 from mt_cli.errors import UserError
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ from mt_cli.io.files import bare_name, digest, printable, write_bytes
 from mt_cli.text.vocabulary import Vocabulary
 from mt_cli.training import few_pairs, mono, report, sizing
 from mt_cli.training.batches import BatchLoader
-from mt_cli.training.data import Extra, TrainingData, file_hashes, fingerprint, prepared_corpus
+from mt_cli.training.data import Extra, FileHashes, TrainingData, file_hashes, fingerprint, prepared_corpus
 from mt_cli.training.distributed import DistContext, init_distributed
 from mt_cli.training.finetune import FromScratch, Initializer, Pretrained
 from mt_cli.training.loop import DivergedError, Loop
@@ -61,8 +61,9 @@ def train(
     sizing.draft_config(initializer.settings(settings))  # refuse bad settings before the folder is made
     if draft.train.tensorboard:
         require_tensorboard(run_dir)
+    hashes = file_hashes(draft.data)  # a missing file is refused before the folder is made
     with init_distributed(draft.train.device) as dist, Run(run_dir).locked() if dist.is_main else nullcontext():
-        outcome = _train(settings, run_dir, overwrite, start_time, command, dist, initializer)
+        outcome = _train(settings, hashes, run_dir, overwrite, start_time, command, dist, initializer)
     if outcome.progress and dist.is_main:
         report.print_summary(run_dir, outcome.progress)
     return outcome
@@ -70,6 +71,7 @@ def train(
 
 def _train(
     chosen: Settings,
+    hashes: FileHashes,
     run_dir: Path,
     overwrite: bool,
     start_time: float,
@@ -81,7 +83,7 @@ def _train(
     draft = sizing.draft_config(settings)
     device = choose_device(draft.train.device, distributed=dist.world_size > 1)
     dtype = choose_precision(draft.train.precision, device)
-    data_id = fingerprint(draft.data, hashes := file_hashes(draft.data))
+    data_id = fingerprint(draft.data, hashes)
     run, record = dist.run_on_main(lambda: find_run(run_dir, overwrite, settings, data_id, initializer.checksum))
     if record and record.finished and record.budget_ratio(settings) <= 1:
         if dist.is_main:
@@ -98,7 +100,8 @@ def _train(
 
         def train_reverse(own: Settings, folder: Path) -> int:
             folder.mkdir(exist_ok=True)
-            return _train(own, folder, False, time.perf_counter(), command, dist, FromScratch()).status
+            own_hashes = file_hashes(sizing.draft_config(own).data)
+            return _train(own, own_hashes, folder, False, time.perf_counter(), command, dist, FromScratch()).status
 
         status, seconds = mono.back_translate(stage, chosen, corpus, draft.train, dist, train_reverse)
         if status:
@@ -157,7 +160,7 @@ def _train_longer(
     return run.go_on(record, progress), record
 
 
-def _provenance(command: Sequence[str], config: Config, hashes: list[list[tuple[Path, str]]]) -> Provenance:
+def _provenance(command: Sequence[str], config: Config, hashes: FileHashes) -> Provenance:
     def without_folders(word: str) -> str:
         return re.sub(r"\w+://\S+|[^=\[,]*[/\\][^\],]*", lambda path: bare_name(path[0]) or ".", printable(word))
 

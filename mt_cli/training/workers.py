@@ -7,13 +7,10 @@ that, and one busy core stalls them all. A worker takes a share of the batch ins
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
 
 from mt_cli.config import TrainConfig
-
-T = TypeVar("T")
 
 MIN_TOKENS = 512  # in a worker's share. With fewer, the workers queue for Python's global lock
 MIN_TOKENS_OF_TWO = 128  # two workers beat two of torch's threads even on small shares

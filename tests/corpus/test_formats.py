@@ -216,3 +216,10 @@ def test_a_missing_file_is_named(tmp_path):
 def test_real_samples(name, count, first):
     pairs = read(SAMPLES / name)
     assert (len(pairs), pairs[0][0]) == (count, first)
+
+
+def test_a_cue_with_damaged_times_is_not_joined_to_the_one_before(tmp_path, recwarn):
+    times = ["00:00:01,000 --> 00:00:02,000", "00:00:03,000 --> 00:0", "00:00:05,000 --> 00:00:06,000"]
+    cues = zip(times, ["走\nGo", "坐\nSit", "跑\nRun"], strict=True)
+    (tmp_path / "a.srt").write_text("".join(f"1\n{time}\n{text}\n\n" for time, text in cues), "utf-8")
+    assert read(tmp_path / "a.srt") == [("Run", "跑")] and not recwarn

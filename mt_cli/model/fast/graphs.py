@@ -6,23 +6,21 @@ it. A graph records those launches once, and then replays them all with one call
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-T = TypeVar("T")
-
 MAX_GRAPHS = 256  # each keeps a few megabytes on the GPU
 
 
-class _Recording(NamedTuple, Generic[T]):
+class _Recording[T](NamedTuple):
     graph: torch.cuda.CUDAGraph
     inputs: list[object]  # a replay reads these very tensors
     result: T
 
 
-class Graphed(Generic[T]):
+class Graphed[T]:
     """Calls `function`, through a graph for each set of shapes that comes more than once. Only CUDA has graphs.
 
     The function must not read a value back from the GPU. Its result is valid only until the next call.
