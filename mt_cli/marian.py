@@ -188,7 +188,7 @@ class MarianFolder:
         pieces = sp.id_to_piece(list(range(len(sp))))
         return model, len(re.findall(f"[{HANZI_RANGES}]", "".join(pieces))) / len(pieces)
 
-    def _json(self, file: str, kind: type[T]) -> T:
+    def _json[T](self, file: str, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(self._read(file), type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -57,7 +57,7 @@ class Scheduler:
                 self._waiting.remove(request)
             raise
 
-    async def run_long(self, work: Callable[[Translator], Result]) -> Result:
+    async def run_long[Result](self, work: Callable[[Translator], Result]) -> Result:
         """Run `work` in a thread, with a translator that takes turns with the other requests."""
         if self._long_requests >= limits.LONG_REQUESTS:
             raise busy()

@@ -27,7 +27,7 @@ class DistContext:
         """Only the main process writes files and prints."""
         return self.rank == 0
 
-    def run_on_main(self, action: Callable[[], T]) -> T:
+    def run_on_main[T](self, action: Callable[[], T]) -> T:
         """Run `action` on the main process. Every rank gets its result, or its error."""
         if self.world_size == 1:
             return action()

@@ -22,7 +22,7 @@ class Workers:
         self.count = count
         self._pool = ThreadPoolExecutor(count)
 
-    def run(self, tasks: Sequence[Callable[[], T]]) -> list[T]:
+    def run[T](self, tasks: Sequence[Callable[[], T]]) -> list[T]:
         """The results in order. If a task fails, the others have ended by the time its error is raised."""
         if self.count == 1:
             return [task() for task in tasks]
