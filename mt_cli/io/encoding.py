@@ -16,6 +16,7 @@ _ENCODINGS = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", 
 _NOT_ASCII = re.compile(rb"[^\x01-\x7f]")
 _DECLARATION = re.compile(rb"""(?i)(?:<\?xml|<meta|"Content-Type:)[^<>\n]*?(?:encoding|charset)\s*=\s*["']?([\w-]+)""")
 _SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso8859-1": "cp1252"}  # what is really meant
+_MOST_DAMAGED = 0.1  # of the characters that are not ASCII
 _NAME_THE_ENCODING = "Save it as UTF-8, or name its encoding with --encoding."
 
 CHUNK_CHARACTERS = 1 << 18
@@ -151,11 +152,20 @@ def _detect_encoding(block: bytes) -> str:
     # chardet reads only the start of what it is given, so skip the ASCII. Whole kilobytes keep UTF-16 aligned.
     first = _NOT_ASCII.search(block)
     sample = block[first.start() // 1024 * 1024 if first else 0 :]
+    if _is_damaged_utf8(sample):  # chardet may find another encoding that fits, and turn all of it into nonsense
+        return "utf-8"
     # chardet's Big5 lacks the euro sign of Windows. These other bytes are valid wherever the euro's are.
     sample = sample.replace(b"\xa3\xe1", b"\xa4\xe1")
     found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False)
     # Big5 is read as Windows writes it. Where nothing fits, decoding as UTF-8 finds the line to report.
     return "cp950" if found["encoding"] == "big5hkscs" else found["encoding"] or "utf-8"
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """In another encoding, few of the characters that are not ASCII happen to be valid UTF-8."""
+    text = sample.decode(errors="replace")
+    invalid = text.count("\ufffd")
+    return 0 < invalid <= _MOST_DAMAGED * (len(text) - len(text.encode("ascii", "ignore")))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

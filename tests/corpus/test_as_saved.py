@@ -142,3 +142,9 @@ def test_paired_files_are_matched_by_name(read):
 def test_paired_files_of_unequal_length_are_refused(read):
     with pytest.raises(UserError, match=r"t\.en has 4 lines but .*t\.zh has 5"):
         read({"t.en": "a\n" * 4, "t.zh": "甲\n" * 5})
+
+
+def test_utf8_with_a_character_cut_short_is_refused_and_not_read_as_gbk(read):
+    rows = "The dog runs\t狗跑得快\nThe cat sleeps\t猫在睡觉\n".encode()
+    with pytest.raises(UserError, match="line 2: this is not utf-8"):
+        read(rows[:-3] + b"\n" + rows)
