@@ -11,7 +11,7 @@ MEANINGS = {
     "data.held_out": "Pairs to set aside for dev, and as many for test. Default: 5%, or none of 100 or fewer.",
     "data.direction": "en-zh translates English into Chinese, and zh-en the other way.",
     "data.encoding": "The files' text encoding (--encoding). Default: detected.",
-    "data.clean": "Fix and filter the pairs. If false, only those with a blank side are dropped.",
+    "data.clean": "Fix the pairs, and drop duplicates and those that look wrong.",
     "data.script": "Convert the Chinese to simplified or traditional characters, or keep it.",
     "data.memory": "Approved pairs, to learn from and to look up when translating (--memory).",
     "data.mono": "Text in the target language alone, to back-translate and learn from (--mono).",

@@ -1,1 +1,1 @@
-"""Reads, cleans and splits sentence pairs. Start at `prepare.py`, which calls `reading`, `cleaning` and `split`."""
+"""Reads, cleans and splits sentence pairs. Start at `prepare_corpus` in `split.py`."""

@@ -9,7 +9,7 @@ from mt_cli.corpus.labels import label_of, name_both_sides, script_of, scripts_o
 from mt_cli.corpus.pair import Pair
 from mt_cli.errors import UserError
 from mt_cli.io.input_file import InputFile
-from mt_cli.text.chinese import HANZI, LATIN, OTHER_SCRIPT, Script
+from mt_cli.text.chinese import HANZI, LATIN, OTHER_SCRIPT, Script, is_chinese
 
 Cells = Sequence[str]
 Row = tuple[int, Cells]  # with its line number
@@ -19,7 +19,6 @@ _Versions = list[tuple[int, Script | None]]  # the Chinese columns: one, or one 
 SAMPLE_ROWS = 500
 _DEEPEST_NESTING = 4
 _MOST_FIELDS = 1000
-_KANA = re.compile("[\u3041-\u30fa]")
 _ID_OR_URL = re.compile(r"\d|://|^\S*[_@]\S*$")
 _KEY_HEADER = re.compile(r"(?:(?:string|message|resource)[ _-]?)?(?:key|id|name)|msgctxt|context|resname|identifier")
 _NAME_THE_COLUMNS = "Add a header that names two of them en and zh."
@@ -101,20 +100,16 @@ def pairs_from_records(input_file: InputFile, records: Iterable[Record]) -> Iter
 def english_first(pairs: Iterator[Pair]) -> Iterator[Pair]:
     """Swap the sides if the sources are the Chinese ones, for formats that only name a source and a target."""
     sample = list(islice(pairs, SAMPLE_ROWS))
-    is_reversed = sum(_is_chinese(pair.source) - _is_chinese(pair.target) for pair in sample) > 0
+    is_reversed = sum(is_chinese(pair.source) - is_chinese(pair.target) for pair in sample) > 0
     yield from map(Pair.swapped, chain(sample, pairs)) if is_reversed else chain(sample, pairs)
 
 
 def looks_like_a_pair(cells: Cells) -> bool:
-    return any(map(_is_chinese, cells)) and any(map(_is_english, cells))
+    return any(map(is_chinese, cells)) and any(map(_is_english, cells))
 
 
 def starts_with_header(table: list[Cells]) -> bool:
     return bool(_split_off_header(list(enumerate(table)))[0])
-
-
-def _is_chinese(cell: str) -> bool:
-    return bool(HANZI.search(cell)) and not _KANA.search(cell)
 
 
 def _is_english(cell: str) -> bool:
@@ -177,7 +172,7 @@ def _find_columns(file: str, header: Cells, table: list[Cells], references: str)
     ]
     if labels.count("en") == labels.count("zh") == 1:
         named_english, named_chinese = labels.index("en"), labels.index("zh")
-        if _share(columns[named_english], _is_chinese) <= _share(columns[named_chinese], _is_chinese):
+        if _share(columns[named_english], is_chinese) <= _share(columns[named_chinese], is_chinese):
             return [named_english], [(named_chinese, None)]
 
     def likeliest(language: str, name: str, candidates: list[int]) -> list[int]:
@@ -202,7 +197,7 @@ def _find_columns(file: str, header: Cells, table: list[Cells], references: str)
         numbers = " and ".join(str(index + 1) for index in candidates[:5])
         return UserError(f"{file}: columns {numbers} could each be the {name} one. {_NAME_THE_COLUMNS}")
 
-    chinese_shares = [_share(column, _is_chinese) for column in columns]
+    chinese_shares = [_share(column, is_chinese) for column in columns]
     best_share = max(chinese_shares)
     chinese = likeliest("zh", "Chinese", [i for i, share in enumerate(chinese_shares) if share > best_share / 2])
     scripts = scripts_of([(names[index], "".join(columns[index])) for index in chinese])

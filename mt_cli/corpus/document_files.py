@@ -13,7 +13,7 @@ from mt_cli.errors import UserError
 from mt_cli.io.console import warn
 from mt_cli.io.encoding import text_blocks
 from mt_cli.io.input_file import InputFile
-from mt_cli.text.chinese import HANZI, Script
+from mt_cli.text.chinese import HANZI, Script, is_chinese
 
 # Files of one family can translate each other. PO and XLIFF files hold both languages.
 _FAMILIES = {
@@ -25,7 +25,6 @@ _REGION = re.compile("r?(?:us|gb|uk|cn|tw|hk|mo|sg)|han[st]|simplified|tradition
 _OTHER_REGIONS = {prefix + region for region in ("gb", "uk", "hk", "mo", "sg") for prefix in ("", "r")}
 _CHINESE_IN_JSON = re.compile(r"\\u[4-9][0-9a-fA-F]{3}")
 _RECORD = re.compile(r'\A\[\s*[\[{]|\}\s*\n\s*\{|"(?:en|english)"\s*:\s*(?:\[|"[ -!#-~]* [ -!#-~]*")', re.IGNORECASE)
-_KANA = re.compile("[\u3041-\u30fa]")
 
 
 class DocumentPair(NamedTuple):
@@ -130,8 +129,8 @@ def _text(passages: list[Passage]) -> str:
 
 
 def _chinese_share(passages: list[Passage]) -> float:
-    """Of the passages. Japanese is not Chinese."""
-    return sum(bool(HANZI.search(one.text) and not _KANA.search(one.text)) for one in passages) / len(passages)
+    """Of the passages."""
+    return sum(is_chinese(one.text) for one in passages) / len(passages)
 
 
 def _words(name: str) -> list[str]:

@@ -9,6 +9,8 @@ from io import BufferedRandom
 from itertools import islice
 from typing import Any, NamedTuple
 
+from mt_cli.text.sentences import split_sentences
+
 _SPOOL_BATCH = 2048
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _ASCII_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -40,6 +42,13 @@ def overlap_key(text: str) -> str:
     else:
         key = unicodedata.normalize("NFKC", _NOT_ALPHANUMERIC.sub("", text)).casefold()
     return key or text.strip()
+
+
+def overlap_keys(pairs: Iterable[tuple[str, str]], from_chinese: bool) -> set[str]:
+    """The keys of both sides of these pairs, and of each sentence in them."""
+    languages = ("zh", "en") if from_chinese else ("en", "zh")
+    sides = (side for pair in pairs for side in zip(pair, languages, strict=True))
+    return {overlap_key(part) for text, language in sides for part in (text, *split_sentences(text, language))}
 
 
 def key_hash(key: str) -> int:

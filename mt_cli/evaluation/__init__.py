@@ -1,1 +1,1 @@
-"""`mt eval`: systems.py collects the outputs, analysis.py scores them, and report.py prints the results."""
+"""`mt eval`: `analysis.py` collects the outputs and scores them, and `report.py` prints the results."""

@@ -1,4 +1,4 @@
-"""LibreTranslate's requests, responses and language codes. `warnings` is our addition. No error quotes a value."""
+"""LibreTranslate's requests, responses and language codes. No error quotes a value."""
 
 import hmac
 import re

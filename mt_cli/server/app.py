@@ -9,6 +9,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from mt_cli.errors import UserError
+from mt_cli.io.input_file import MEGABYTE
 from mt_cli.pages import render_page
 from mt_cli.server import api, limits
 from mt_cli.server.api import Languages
@@ -49,7 +50,7 @@ def _add_info_routes(app: FastAPI, scheduler: Scheduler, languages: Languages, k
         languages=languages,
         key_required=key_required,
         extensions=FILE_EXTENSIONS,
-        file_megabytes=limits.FILE_BODY_BYTES // limits.MEGABYTE,
+        file_megabytes=limits.FILE_BODY_BYTES // MEGABYTE,
         typing_pause=TYPING_PAUSE_MILLISECONDS,
         note=scheduler.translator.bundle.config.note,
     )

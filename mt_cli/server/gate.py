@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mt_cli.io.console import note
+from mt_cli.io.input_file import MEGABYTE
 from mt_cli.server import limits
 from mt_cli.server.scheduler import busy
 
@@ -82,7 +83,7 @@ def is_loopback(host: str) -> bool:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise HTTPException(413, f"The request is over {limit // limits.MEGABYTE} MB. Send it in parts.")
+        raise HTTPException(413, f"The request is over {limit // MEGABYTE} MB. Send it in parts.")
 
 
 def _check_local(headers: Headers) -> None:

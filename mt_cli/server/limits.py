@@ -1,6 +1,6 @@
 """The server's limits. docs/serving.md states each of these."""
 
-MEGABYTE = 1 << 20
+from mt_cli.io.input_file import MEGABYTE
 
 HEAD_BYTES = 64 << 10  # the URL and the headers
 TEXT_BODY_BYTES = 1 * MEGABYTE

@@ -14,12 +14,13 @@ OTHER_SCRIPT: dict[Script, Script] = {"simplified": "traditional", "traditional"
 HANZI_RANGES = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 HANZI = re.compile(f"[{HANZI_RANGES}]")
 LATIN = re.compile("[A-Za-z]")
+_KANA = re.compile("[\u3041-\u30fa]")
 
 # OpenCC would change these, but simplified text has them too: 乾隆, 哪吒, 魏徵.
 _ALSO_SIMPLIFIED = "乾吒夥徵拚捱摺榘薹袷醣"
 
 _WIDE_MARKS = "，。、；：？！（）《》〈〉【】「」『』"
-_FULL_WIDTH = str.maketrans(",.;:?!", "，。；：？！")
+FULL_WIDTH = str.maketrans(",.;:?!", "，。；：？！")
 _LITERAL = r"""`+[^`]*`+ | "(?<=[=(\[]")[^"]*" | '(?<=[=(\[]')[^']*' """  # `code`, print("…"), name='…'
 
 _WORD_GAP = re.compile(
@@ -48,6 +49,11 @@ _MARK_OR_CODE = re.compile(
     """,
     re.VERBOSE,
 )
+
+
+def is_chinese(text: str) -> bool:
+    """Japanese has hanzi too, and is told by its kana."""
+    return bool(HANZI.search(text)) and not _KANA.search(text)
 
 
 def is_written_in(script: Script, text: str) -> bool:
@@ -81,7 +87,7 @@ def _widen(match: re.Match[str]) -> str:
         return match[0]
     if match["aside"]:
         return f"（{match[0].strip()[1:-1].strip()}）"
-    return match[0].strip().translate(_FULL_WIDTH)
+    return match[0].strip().translate(FULL_WIDTH)
 
 
 @cache

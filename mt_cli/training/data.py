@@ -17,7 +17,7 @@ from filelock import Timeout
 from mt_cli.bundle import reads_matches
 from mt_cli.config import Config, DataConfig, TokenizerConfig
 from mt_cli.corpus.cleaning import normalise
-from mt_cli.corpus.pair import Pair, key_hash, overlap_key
+from mt_cli.corpus.pair import Pair, key_hash, overlap_key, overlap_keys
 from mt_cli.corpus.reading import local_files
 from mt_cli.corpus.records import DROPPED_FILE, TRAINING_KEYS_FILE, dropped_row, load_audit, read_held_out, save_audit
 from mt_cli.corpus.split import ORIGINS_FILE, TOO_FEW_TO_HOLD_OUT, parse_row, prepare_corpus
@@ -33,7 +33,6 @@ from mt_cli.io.files import (
     printable,
     write_bytes,
 )
-from mt_cli.text.sentences import split_sentences
 from mt_cli.text.vocabulary import BLOCK_BYTES, Vocabulary, learn_vocabulary, read_blocks
 from mt_cli.training.augment import augmented_pairs
 from mt_cli.training.batches import TokenizedPairs, flattened, tokenize
@@ -131,14 +130,8 @@ class CachedCorpus:
     def held_out_keys(self) -> set[str]:
         """The overlap keys of the dev and test texts, and of each sentence in them."""
         pairs = (pair for split in ("dev", "test") for pair in read_held_out(self.folder / f"{split}.jsonl"))
-        languages = ("zh", "en") if self._from_chinese else ("en", "zh")
-        sides = (
-            side
-            for pair in pairs
-            for one in (pair, normalise(pair, self.config))
-            for side in zip(one[:2], languages, strict=True)
-        )
-        return {overlap_key(part) for text, language in sides for part in (text, *split_sentences(text, language))}
+        forms = (sides for pair in pairs for sides in (pair[:2], normalise(pair, self.config)[:2]))
+        return overlap_keys(forms, self._from_chinese)
 
     def mix_in(self, extra: Extra) -> None:
         """`extra.file` is a prepared TSV. Its pairs that share a side with a dev or test pair are left out."""

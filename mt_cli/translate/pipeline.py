@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mt_cli.bundle import Bundle, reads_matches
 from mt_cli.config import DecodingConfig
 from mt_cli.engines import Engine
+from mt_cli.text.chinese import FULL_WIDTH
 from mt_cli.translate.checks import Check, Code
 from mt_cli.translate.confidence import LEFT_AS_IT_IS, Evidence
 from mt_cli.translate.literals import mask
@@ -16,7 +17,7 @@ from mt_cli.translate.placeholders.codec import SymbolCodec
 from mt_cli.translate.rerank import Candidate, Reranker, Sentence
 from mt_cli.translate.segment import Segmenter
 from mt_cli.translate.truecase import Truecased, Truecaser
-from mt_cli.translate.typography import FULL_WIDTH, Typesetter, find_pairs
+from mt_cli.translate.typography import Typesetter, find_pairs
 
 if TYPE_CHECKING:
     from mt_cli.translate.memory import Memory

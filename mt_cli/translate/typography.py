@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mt_cli.bundle import Bundle
-from mt_cli.text.chinese import HANZI, HANZI_RANGES, join_words, widen_punctuation
+from mt_cli.text.chinese import FULL_WIDTH, HANZI, HANZI_RANGES, join_words, widen_punctuation
 from mt_cli.text.words import LATIN
 from mt_cli.translate.literals import mask
 from mt_cli.translate.placeholders import ANY_MARK, MARKS, Mark, Masked, Span
 from mt_cli.translate.placeholders.codec import UNEXPECTED, Parts
 from mt_cli.translate.placeholders.markup import MAY_HAVE_MARKUP, scanner
 
-FULL_WIDTH = str.maketrans(",.;:?!", "，。；：？！")
 _WIDE = "\u2e80"  # characters from this code point up (CJK) need no space beside them
 _ONLY_CHINESE = re.compile("[\u4e00-\u9fff，。？！、；：]+")  # most outputs, which need no work
 

@@ -8,6 +8,7 @@ from mt_cli.corpus.columns import english_first
 from mt_cli.corpus.formats.cat_xml import XML_LANG, Element, line_of, meaning_of, name_of, read_segment, restored, units
 from mt_cli.corpus.labels import language_of, script_of
 from mt_cli.corpus.pair import Pair
+from mt_cli.documents.xliff import NOT_STARTED, SIGNED_OFF
 from mt_cli.errors import UserError
 from mt_cli.io.input_file import InputFile
 
@@ -15,8 +16,7 @@ _TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 _MEMOQ = "{MQXliff}"
 _PHRASE = "{http://www.memsource.com/mxlf/2.0}"
 
-_NOT_STARTED = {"new", "needs-translation", "initial", "NotStarted"}
-_SIGNED_OFF = {"signed-off", "final", "reviewed"}
+_NOT_STARTED = {*NOT_STARTED, "NotStarted"}  # the last is memoQ's
 _CONFIRMED_IN_TRADOS = {"Translated", "ApprovedTranslation", "ApprovedSignOff"}
 _CONFIRMED_IN_MEMOQ = {"ManuallyConfirmed", "Reviewer1Confirmed", "Reviewer2Confirmed", "Proofread"}
 # In a state, a state-qualifier or a subState. Tools add values of their own, so these are words, not whole values.
@@ -154,6 +154,6 @@ def _status(unit: Element, state: str, detail: str) -> str:
         return "untranslated"
     if (in_memoq and in_memoq not in _CONFIRMED_IN_MEMOQ) or unit.get(f"{_PHRASE}confirmed") in ("0", "false"):
         return "unapproved"
-    if state in _SIGNED_OFF or (unit.get("approved") == "yes" and not _DOUBT.search(state)):
+    if state in SIGNED_OFF or (unit.get("approved") == "yes" and not _DOUBT.search(state)):
         return ""  # a qualifier such as fuzzy-match then only tells where the translator began
     return "unapproved" if unit.get("approved") == "no" or _DOUBT.search(f"{state} {detail}") else ""

@@ -10,14 +10,13 @@ import msgspec
 
 from mt_cli.bundle import Bundle, damaged, memory_name
 from mt_cli.config import DataConfig
-from mt_cli.corpus.pair import Pair, overlap_key
+from mt_cli.corpus.pair import Pair, overlap_key, overlap_keys
 from mt_cli.documents.inline import TAG
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, warn
 from mt_cli.io.files import atomic_write, printable
 from mt_cli.text.chinese import HANZI
 from mt_cli.text.profile import Entry
-from mt_cli.text.sentences import split_sentences
 from mt_cli.translate.confidence import Match
 from mt_cli.translate.memory.adapt import adapted, template, with_spaces_of
 from mt_cli.translate.memory.index import MAX_WORDS, Index, Unit
@@ -44,10 +43,7 @@ class Memory:
 
     def without(self, pairs: Iterable[Pair]) -> "Memory":
         """This memory, less every unit that shares a sentence with these pairs."""
-        languages = ("zh", "en") if self.from_chinese else ("en", "zh")
-        sides = ((text, language) for pair in pairs for text, language in zip(pair[:2], languages, strict=True))
-        texts = (part for text, language in sides for part in (text, *split_sentences(text, language)))
-        return replace(self, hidden=self.hidden | frozenset(map(overlap_key, texts)))
+        return replace(self, hidden=self.hidden | overlap_keys((pair[:2] for pair in pairs), self.from_chinese))
 
     def save(self, folder: Path) -> None:
         """As JSON lines, which any later version can read, unlike an index."""
