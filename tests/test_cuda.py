@@ -82,9 +82,9 @@ def test_search_finds_what_it_does_on_the_cpu(form):
     assert gpu == [[(ids, pytest.approx(score, abs=1e-4)) for ids, score in found] for found in cpu]
 
 
-@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16"])
-def test_a_stopped_run_resumes_and_learns_as_one_on_the_cpu_does(train, tmp_path, precision):
-    options = "--steps=60", ON_GPU, f"--set=train.precision={precision}"
+@pytest.mark.parametrize("setting", ["precision=float32", "precision=bfloat16", "precision=float16", "compile=true"])
+def test_a_stopped_run_resumes_and_learns_as_one_on_the_cpu_does(train, tmp_path, setting):
+    options = "--steps=60", ON_GPU, f"--set=train.{setting}"
     with before_step(30, lambda loop: setattr(loop, "_signal", 2)):
         assert train(*options, out="gpu").status == 130
     assert train(*options, out="gpu").status == train("--steps=60", out="cpu").status == 0

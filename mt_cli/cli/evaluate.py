@@ -90,12 +90,15 @@ def score_command(
     """Print the model's log-probability for each pair."""
     import msgspec
 
+    from mt_cli.bundle import ExportRecord
     from mt_cli.corpus.reading import read_pairs
     from mt_cli.evaluation.likelihood import score_pairs
     from mt_cli.translate.loading import open_engine, open_model
 
     bundle = open_model(model)
     pairs = read_pairs(files, msgspec.structs.replace(bundle.config.data, encoding=encoding))
+    if engine == "auto" and (export := ExportRecord.current(bundle.folder)) and export.compute_type != "float32":
+        engine = "torch"  # int8 is close enough to choose words, but not to give their probabilities
     count = too_long = 0
     for one in score_pairs(
         bundle, open_engine(bundle, engine), (pair for pair in pairs if pair.rejected != "other_script")

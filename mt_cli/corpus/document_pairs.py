@@ -68,18 +68,14 @@ def read(documents: Sequence[DocumentPair], with_codes: bool = False) -> Iterato
                 yield pair._replace(source=one.text, target=text)
 
 
-def _text(passage: Passage) -> str:
-    return passage.text if passage.plain is None else passage.plain
-
-
 def _units(passages: list[Passage]) -> list[Unit]:
-    return [Unit(_text(passage), passage.kind) for passage in passages]
+    return [Unit(passage.prose, passage.kind) for passage in passages]
 
 
 def _match(
     document: DocumentPair, english: Sequence[Passage], chinese: Sequence[Passage], rejected: str = "", key: str = ""
 ) -> _Match:
-    source, target = " ".join(map(_text, english)), "".join(map(_text, chinese))
+    source, target = " ".join(one.prose for one in english), "".join(one.prose for one in chinese)
     rejected = rejected or (
         "unaligned" if not (english and chinese) else "" if HANZI.search(target) else "untranslated"
     )

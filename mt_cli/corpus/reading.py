@@ -188,10 +188,14 @@ def _expand(location: str) -> dict[Path, str]:
         raise UserError(f"No such file or folder: {location}. Check the path.")
     if not path.is_dir():
         return {path: ""}
-    names = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
+    return {path / name: name for name in _visible(location, users_files(path))}
+
+
+def users_files(folder: Path) -> list[str]:
+    """The relative names of the files in `folder`, but not those of mt's own runs and exports."""
+    names = [file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file()]
     ours = {name.rpartition("/")[0] + "/" for name in names if name.endswith(_MADE_BY_MT)}
-    names = [name for name in names if not name.startswith(tuple(ours))]
-    return {path / name: name for name in _visible(location, names)}
+    return [name for name in names if not name.startswith(tuple(ours))]
 
 
 def _zip_members(file: InputFile) -> dict[InputFile, str]:

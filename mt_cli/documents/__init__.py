@@ -84,6 +84,10 @@ class Passage(NamedTuple):
     raw: str = ""  # a PO message as the file has it, with its mnemonic
     inline: Inline | None = None  # its codes, where a translated document's can be matched with them
 
+    @property
+    def prose(self) -> str:
+        return self.text if self.plain is None else self.plain
+
 
 class Status(NamedTuple):
     """What a translator's file records of a passage's translation."""

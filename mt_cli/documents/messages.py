@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mt_cli.documents import Document, Passage, Slot, Target, UnsupportedFormatError, from_slots
 from mt_cli.documents.inline import Code, Inline, split_at
-from mt_cli.documents.source import Source
+from mt_cli.documents.source import Edit, Source
 from mt_cli.io.input_file import InputFile
 
 _LOCALE = re.compile(r"(?:en|zh)(?:[-_][A-Za-z]{2,4}){0,2}")
@@ -42,20 +42,24 @@ def from_values(file: InputFile, source: Source, values: Sequence[Value], target
     settings = (value for value in values if len(value.path) == 1 and value.path[0] in _SETTINGS_KEYS)
     if _SETTINGS_FILE.fullmatch(file.unpacked_name.stem) or any(re.search(r"\d", value.text) for value in settings):
         raise UnsupportedFormatError(file, "it holds a tool's settings, not messages")
-    locales = [value.text for value in values if value.path == ("@@locale",)]
+    # A file that still named the source's locale would replace the program's English messages.
+    header = [
+        Edit(value.start, value.end, value.write(target.locale))
+        for value in values
+        if value.path == ("@@locale",) and not target.is_named_by(value.text)
+    ]
     if len(roots) == 1 and _LOCALE.fullmatch(root := min(roots)) and all(len(value.path) > 1 for value in values):
-        locales, values = [root], [value._replace(path=value.path[1:]) for value in values]  # as Rails has it
+        values = [value._replace(path=value.path[1:]) for value in values]  # as Rails has it
+        if not target.is_named_by(root) and (
+            key := re.search(rf"""(?m)^[-\s{{]*+["']?({root})["']?\s*:""", source.text)
+        ):
+            header.append(Edit(*key.span(1), target.tag))
     # In Chrome's, Docusaurus's and FormatJS's files, the other fields of a message are notes for the translator.
     messages = [value for value in values if len(value.path) == 2 and value.path[1] in _MESSAGE_FIELDS]
     if messages and {value.path[0] for value in messages} == roots - {"$schema"}:
         values = [value._replace(path=value.path[:1]) for value in messages]
     slots = (_slot(source, value) for value in values if not any(map(_METADATA.match, value.path)))
-    notes = [
-        f"its locale is still {locale}, as keys and metadata are kept. Change that to {target.tag}."
-        for locale in locales
-        if not target.is_named_by(locale)
-    ]
-    return from_slots(source, filter(None, slots))._replace(notes=notes)
+    return from_slots(source, filter(None, slots), header)
 
 
 def _slot(source: Source, value: Value) -> Slot | None:

@@ -40,6 +40,7 @@ class System(NamedTuple):
     texts: list[str]
     bundle: Bundle | None  # none for a file of output
     matches: dict[str, int] | None = None  # how many results were exact, near and new, if it used a memory
+    pooled_with: Sequence[Bundle] = ()
 
     def memory_summary(self) -> str:
         return "these scores used one, with {exact:,} exact and {near:,} near matches".format_map(self.matches or {})
@@ -112,9 +113,8 @@ def collect_outputs(
         results = translator.translate([pairs[index].source for index in kept], beam)
         folders = (one.folder.parent if one.folder.name == MODEL_SUBDIR else one.folder for one in (origin, *others))
         matches = {kind: sum(result.kind == kind for result in results) for kind in ("exact", "near", "new")}
-        return System(
-            " + ".join(map(str, folders)), [result.text for result in results], origin, matches if found else None
-        )
+        texts = [result.text for result in results]
+        return System(" + ".join(map(str, folders)), texts, origin, matches if found else None, others)
 
     return Outputs(
         name,
@@ -205,7 +205,8 @@ def analyse(outputs: Outputs, metrics: Sequence[str]) -> Analysis:
             metric: SentenceStats(metric, system.texts, references, outputs.from_chinese, outputs.more_references)
             for metric in metrics
         }
-        seen = seen_in_training(system.bundle, outputs.pairs) if system.bundle else None
+        by_model = [seen_in_training(one, outputs.pairs) for one in (system.bundle, *system.pooled_with) if one]
+        seen = list(map(any, zip(*filter(None, by_model), strict=True))) or None
         terms = term_accuracy(glossary, sources, system.texts, outputs.from_chinese) if glossary else None
         return Scored(system, counts, counts[ranked_by].sentence_scores(), seen, terms)
 

@@ -7,7 +7,7 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import BinaryIO
 
 import msgspec
@@ -130,7 +130,7 @@ def bare_name(location: str) -> str:
     """A file's name without its folder or the rest of its URL, which may hold a user's name or a password."""
     from urllib.parse import urlsplit
 
-    return Path(urlsplit(location).path if "://" in location else location).name
+    return PureWindowsPath(urlsplit(location).path if "://" in location else location).name  # either kind of slash
 
 
 def digest(*parts: object) -> str:

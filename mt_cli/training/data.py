@@ -18,7 +18,7 @@ from mt_cli.bundle import reads_matches
 from mt_cli.config import Config, DataConfig, TokenizerConfig
 from mt_cli.corpus.cleaning import normalise
 from mt_cli.corpus.pair import Pair, key_hash, overlap_key, overlap_keys
-from mt_cli.corpus.reading import local_files
+from mt_cli.corpus.reading import local_files, users_files
 from mt_cli.corpus.records import DROPPED_FILE, TRAINING_KEYS_FILE, dropped_row, load_audit, read_held_out, save_audit
 from mt_cli.corpus.split import ORIGINS_FILE, TOO_FEW_TO_HOLD_OUT, parse_row, prepare_corpus
 from mt_cli.errors import UserError
@@ -87,10 +87,8 @@ def mono_files(locations: Sequence[str]) -> list[Path]:
     files = []
     for location in locations:
         if (folder := Path(location)).is_dir():
-            found = (
-                path for path in sorted(folder.rglob("*")) if path.suffix.lower() in _MONO_SUFFIXES and path.is_file()
-            )
-            files += [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+            visible = (Path(name) for name in users_files(folder) if "/." not in f"/{name}")
+            files += sorted(folder / path for path in visible if path.suffix.lower() in _MONO_SUFFIXES)
         else:
             files += local_files([location])
     return files

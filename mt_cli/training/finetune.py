@@ -119,9 +119,11 @@ class Pretrained(Initializer):
                 raise UserError(f"{self.name} has {key} {own[key]}, which fine-tuning cannot change. Leave it out.")
         vocabulary, has_sample = self.bundle.vocabulary, self.bundle.run_data(SAMPLE_FILE)
         can_grow = vocabulary.speller is vocabulary.target and not isinstance(vocabulary.source, MarianTokenizer)
-        settings = (
-            settings | {"train.grow_vocabulary": can_grow, "train.rehearsal": REHEARSAL if has_sample else 0.0} | chosen
+        # Old pairs in the other script would teach the model to mix the two.
+        rehearses = has_sample and (
+            "data.script" not in chosen or _same("data.script", chosen["data.script"], settings)
         )
+        settings |= {"train.grow_vocabulary": can_grow, "train.rehearsal": REHEARSAL if rehearses else 0.0} | chosen
         train = build_config(settings).train
         if train.grow_vocabulary and not can_grow:
             raise UserError(f"{self.name} has a kind of vocabulary that cannot grow. Leave train.grow_vocabulary out.")

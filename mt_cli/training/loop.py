@@ -30,6 +30,7 @@ EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 0.5, 1e-7
 CLOSING_VALIDATIONS = 2.2  # the last one; then the export's score in int8 and the calibration, which are quicker
 VALIDATION_COST = 2  # until one has been timed: that of a dev token, in training tokens
 MAX_WARMUP_SHARE = 0.5  # of the budget
+FEWEST_FOR_BLEU = 30  # dev pairs. On fewer, BLEU is noise, so a fine-tune is chosen by its loss
 MAX_SKIPPED = 5
 MAX_MICRO_BATCHES = 256
 _OUT_OF_MEMORY = re.compile("out of memory|can't allocate memory|not enough memory", re.IGNORECASE)  # torch's wordings
@@ -81,6 +82,10 @@ class Loop:
     def stopped_early(self) -> bool:
         return self.progress.validations_without_gain >= self._config.patience
 
+    @property
+    def has_ended(self) -> bool:
+        return self.progress.fraction >= 1 or self.stopped_early
+
     def validate_start(self, validator: Validator, model: Transformer) -> None:
         """The starting model's score becomes the best so far, so a step is kept only if it beats that."""
         self.progress = self._dist.run_on_main(lambda: self._validate(validator, model))
@@ -90,7 +95,7 @@ class Loop:
     def run(self) -> int:
         """Returns the signal that interrupted it, or 0."""
         with self._bar, self._catching_signals():
-            while self.progress.fraction < 1 and not self.stopped_early:
+            while not self.has_ended:
                 before, began = self.progress.fraction, self.seconds
                 self._step()
                 # All ranks must agree on when to validate, save and stop.
@@ -205,6 +210,8 @@ class Loop:
         if not math.isfinite(loss):
             raise self._diverged()
         is_best = progress.keeps_last or (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
+        if self._config.start_from and len(validator.dev) < FEWEST_FOR_BLEU:
+            is_best = loss < progress.best_loss
         gained = is_best or loss < progress.lowest_loss
         progress.validations_without_gain = 0 if gained else progress.validations_without_gain + 1
         progress.lowest_loss = min(progress.lowest_loss, loss)

@@ -1,6 +1,6 @@
 """`--mono`: a reverse model translates target-language text back, and the run trains on those pairs too."""
 
-import shutil
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -11,16 +11,18 @@ from mt_cli.config import DataConfig, TrainConfig
 from mt_cli.config.loading import Settings
 from mt_cli.corpus.cleaning import normalise_chinese, on_one_line
 from mt_cli.corpus.pair import overlap_key
+from mt_cli.corpus.records import read_held_out
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, progress_bar
 from mt_cli.io.encoding import text_lines
-from mt_cli.io.files import atomic_write
+from mt_cli.io.files import atomic_write, write_bytes
 from mt_cli.io.input_file import InputFile
 from mt_cli.text.chinese import HANZI, LATIN
 from mt_cli.text.sentences import split_sentences
 from mt_cli.text.vocabulary import read_blocks
 from mt_cli.training.data import CachedCorpus, mono_files
 from mt_cli.training.distributed import DistContext
+from mt_cli.training.few_pairs import FEW
 from mt_cli.training.run import BACK_TRANSLATED, Run
 from mt_cli.translate.translator import Translator
 
@@ -29,7 +31,8 @@ REVERSE_SHARE, TRANSLATING_SHARE = 0.2, 0.15  # of the budget; the second is a l
 MAX_SHARE = 0.75  # of the tokens in an epoch
 MAX_PER_PAIR = 50  # sentences, as more would never be reached
 SENTENCES_AT_ONCE = 4000
-_NOT_INHERITED = ("data.mono", "data.memory", "data.weights", "train.start_from", "train.tensorboard", "name")
+_FINE_TUNING = ("train.start_from", "train.anchor", "train.rehearsal", "train.grow_vocabulary")
+_NOT_INHERITED = ("data.mono", "data.memory", "data.weights", "train.tensorboard", "name", *_FINE_TUNING)
 
 
 def back_translate(
@@ -55,6 +58,11 @@ def back_translate(
         raise UserError(
             f"{', '.join(data.mono)} has no {language} sentences. --mono takes the language to translate into."
         )
+    if pairs <= FEW:
+        raise UserError(
+            f"--mono needs over {FEW} pairs to train the model that translates the text back, and there are {pairs:,}. "
+            "Leave it out, or add pairs."
+        )
     own = {key: value for key, value in settings.items() if key not in _NOT_INHERITED} | {
         "data.train": list(data.train + data.memory),
         "data.direction": "en-zh" if data.from_chinese else "zh-en",
@@ -63,8 +71,10 @@ def back_translate(
     }
     work.mkdir(parents=True, exist_ok=True)
     for split in ("dev", "test"):  # the same held-out pairs, so that no synthetic pair has learned from them
-        if (held_out := corpus.folder / f"{split}.jsonl").stat().st_size:
-            own[f"data.{split}"] = [str(shutil.copyfile(held_out, work / held_out.name))]
+        if held_out := read_held_out(corpus.folder / f"{split}.jsonl"):
+            rows = "".join(json.dumps({"source": pair.source, "target": pair.target}) + "\n" for pair in held_out)
+            write_bytes(path := work / f"{split}.jsonl", rows.encode(data.encoding or "ascii"))  # as it will be read
+            own[f"data.{split}"] = [str(path)]
     note("Stage 1 of 3: training the reverse model.")
     if status := train({key: value for key, value in own.items() if value is not None}, reverse.home):
         return status, 0.0
@@ -112,6 +122,6 @@ def _passages(locations: Sequence[str], encoding: str | None) -> Iterator[str]:
     for file in (InputFile(path, encoding) for path in mono_files(locations)):
         if file.unpacked_name.suffix in documents.MODULE_BY_SUFFIX:
             passages = documents.parse(file, documents.Target("en")).passages
-            yield from (passage.text if passage.plain is None else passage.plain for passage in passages)
+            yield from (passage.prose for passage in passages)
         else:
             yield from (cell for line in text_lines(file) for cell in line.split("\t"))

@@ -294,6 +294,11 @@ def find_run(
             refusals.append("; ".join(list(dict.fromkeys(differences.values()))[:3]))
             has_new_data = has_new_data or (bool(record.finished) and "data.train" in differences)
             continue
+        if is_longer and refusals:  # starting would delete the unfinished run's checkpoint
+            raise UserError(
+                f"{home} holds an unfinished run with other settings ({refusals[0]}). "
+                f"Give its own command to finish it, or delete {home / REPLACEMENT} to give it up."
+            )
         if record.finished and run.is_replacement:  # it was killed just before it took the old run's place
             run.finish(record)
         elif (resumed := record.with_smaller_batches(settings)) is not record:

@@ -118,7 +118,7 @@ def _train(
 
     # 2. Resolve the config, once: a resumed run has its own, and a new one is sized to the data.
     if record and record.finished:
-        run, record = dist.run_on_main(partial(_train_longer, run, record, record.finished, settings, data))
+        run, record = dist.run_on_main(partial(_train_longer, run, record, record.finished, settings, data, command))
     elif record:  # preparing the data again does not count against --time
         start_time += time.perf_counter() - preparing_began
     else:
@@ -142,14 +142,16 @@ def _train(
 
 
 def _train_longer(
-    run: Run, record: RunRecord, done: Progress, settings: Settings, data: TrainingData
+    run: Run, record: RunRecord, done: Progress, settings: Settings, data: TrainingData, command: Sequence[str]
 ) -> tuple[Run, RunRecord]:
     """The learning rate rejoins the schedule of the larger budget, at the share of it that is spent."""
     train, ratio = record.config.train, record.budget_ratio(settings)
-    sized: Settings = {} if train.steps else {"train.epochs": float(sizing.MAX_EPOCHS)}
+    sized: Settings = {} if train.steps else {"train.epochs": max(sizing.MAX_EPOCHS, (train.epochs or 0) * ratio)}
     if not train.start_from and not few_pairs.are_few(record.config, data):
         sized |= sizing.regularisation(ratio * done.target_tokens / data.pairs.target_tokens, train.augment)
     record = record.lengthened(settings, sized)
+    if made := record.provenance:
+        record.provenance = msgspec.structs.replace(made, command=f"{made.command}; {_without_folders(command)}")
     is_chosen = data.dev and not few_pairs.keeps_last(record.config, data)
     choice = f", from its dev BLEU of {done.best_bleu:.2f}. The better model is kept" if is_chosen else ""
     note(f"Training {run.home} longer{choice}.")
@@ -161,12 +163,23 @@ def _train_longer(
 
 
 def _provenance(command: Sequence[str], config: Config, hashes: FileHashes) -> Provenance:
-    def without_folders(word: str) -> str:
-        return re.sub(r"\w+://\S+|[^=\[,]*[/\\][^\],]*", lambda path: bare_name(path[0]) or ".", printable(word))
-
     versions = {"mt": version("mt-cli"), "torch": str(torch.__version__), "Python": platform.python_version()}
     files = [(printable(path.name), content) for kind in hashes for path, content in kind]
-    return Provenance(versions, shlex.join(map(without_folders, command)) or "mt_cli.train()", config.train.seed, files)
+    return Provenance(versions, _without_folders(command), config.train.seed, files)
+
+
+def _without_folders(command: Sequence[str]) -> str:
+    """A model card is shared, and folders' names may be private."""
+
+    def shortened(word: str) -> str:
+        value = re.sub(r"^(?:[\w.-]+=)*", "", word := printable(word))
+        option = word.removesuffix(value)
+        if value.startswith("[") and value.endswith("]"):  # a list, whose items may be quoted
+            items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,]+))""", value[1:-1])
+            return f"{option}[{','.join(shortened(''.join(item)) for item in items)}]"
+        return option + (bare_name(value) or "." if re.search(r"[/\\]", value) else value)
+
+    return shlex.join(map(shortened, command)) or "mt_cli.train()"
 
 
 def _fit(
@@ -193,8 +206,6 @@ def _fit(
         model = initializer.model(bundle, device, tying)
     train_step = TrainStep(model, config.train, dtype, dist, data.vocabulary.target.start, tying, workers)
     loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type != "cpu")
-    if checkpoint_tensors:
-        train_step.restore(checkpoint_tensors)
     if dist.is_main:
         data.save_records(run.data_folder)
         if config.data.memory:
@@ -208,6 +219,8 @@ def _fit(
     # 4. Loop until the budget is spent. The best model so far is saved at each validation.
     loop = Loop(run, bundle, train_step, loader, Validator(bundle, data.validation_pairs()), dist, progress, start_time)
     loop.has_dev_set, progress.keeps_last = bool(data.dev), few_pairs.keeps_last(config, data)
+    if checkpoint_tensors and not loop.has_ended:  # an ended fine-tune may have gone back to its old vocabulary
+        train_step.restore(checkpoint_tensors)
     if config.train.time and loop.seconds > config.train.time and not progress.step:
         warn("preparing the data took all of --time. That work is saved, so run the command again with --overwrite.")
     initializer.before_training(loop, bundle, data, dist, device)

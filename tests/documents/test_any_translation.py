@@ -84,7 +84,7 @@ class AnyTag(yaml.SafeLoader):
 AnyTag.add_constructor(None, lambda loader, node: (node.tag, node.value))
 STRUCTURE = {
     "json": lambda content: shape(json.loads(content)),
-    "yml": lambda content: shape(yaml.load(content, AnyTag)),
+    "yml": lambda content: shape(list(yaml.load(content, AnyTag).values())),  # under its locale
     "pot": lambda content: [
         (entry.msgid, entry.msgctxt) for entry in polib.pofile(content.decode().replace("\u2028", ""))
     ],

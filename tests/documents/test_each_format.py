@@ -130,7 +130,7 @@ def test_yaml_keeps_its_styles_comments_and_other_types():
         expected = expected.replace(prose, "好")
     for prose in ("The first line", "The second line", "The small cat"):
         expected = expected.replace(prose, "好")
-    assert hao("en.yml") == expected and "still en" in parsed("en.yml").notes[0]
+    assert hao("en.yml") == expected.replace("en:", "zh-CN:", 1)
 
 
 def test_android_strings_are_unescaped_and_escaped():
@@ -395,3 +395,15 @@ def test_a_draft_that_is_translated_again_is_kept_beside_its_entry():
     unit = '<trans-unit id="1"><source>The dog</source><target state="new">草稿</target></trans-unit>'
     root = etree.fromstring(hao("a.xlf", f'<xliff version="1.2"><file><body>{unit}</body></file></xliff>'))
     assert root.xpath("//target/text() | //note/text()") == ["好", "replaced: 草稿"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("en.yml", "# en: Rails\n---\nen:\n  en: The dog\n", "# en: Rails\n---\nzh-CN:\n  en: 狗\n"),
+        ("a.json", '{"en-GB": {"a": "The dog"}}', '{"zh-CN": {"a": "狗"}}'),
+        ("a.arb", '{"@@locale": "en", "a": "The dog"}', '{"@@locale": "zh_CN", "a": "狗"}'),
+    ],
+)
+def test_a_file_that_names_its_locale_gets_the_targets(name, content, expected):
+    assert parsed(name, content).render(["狗"]).decode() == expected

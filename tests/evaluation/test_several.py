@@ -132,3 +132,16 @@ def test_a_seed_repeats_a_sample_whatever_its_neighbours(mt, weak):
     assert sampled("--top-k=1", *texts) == mt("translate", "--model", weak, "--beam=1", *texts).out.splitlines()
     assert len(set(sampled("--seed=1", "--nbest=3", texts[0])[0].split("\t"))) == 3
     assert mt("translate", "--model", weak, "--seed=1", "Go.").status == 1 and not sampled("--temperature=0", "Go.")
+
+
+def test_scores_are_exact_by_default_though_the_export_is_int8(mt, toy_run, tmp_path):
+    command = "score", written(tmp_path / "pairs.tsv", map("\t".join, ROWS)), "--model", toy_run
+    assert mt(*command).out == mt(*command, "--engine=torch").out
+
+
+def test_a_pool_is_warned_of_test_pairs_that_any_of_its_models_was_trained_on(mt, toy_run, weak, tmp_path):
+    test = written(tmp_path / "test.tsv", (TOY / "train.tsv").read_text("utf-8").splitlines()[500:520])
+    alone, pooled = (
+        mt("eval", "--model", weak, *more, "--test", test).err for more in ([], ["--model", toy_run, "--pool"])
+    )
+    assert "warning" not in alone and "20 " in pooled.partition("warning")[2]

@@ -189,3 +189,16 @@ def test_old_pairs_are_rehearsed_and_an_export_has_none_so_it_is_held_near_its_s
     assert 0.35 < old_share(start, "a", frozen) < 0.65 and old_share(tmp_path / "export", "b", frozen) == 0
     assert Bundle.load(tmp_path / "a").config.train.anchor == 0 < Bundle.load(tmp_path / "b").config.train.anchor
     assert "none of its old" in tune("--steps=1", "--set=train.rehearsal=0.5", model=tmp_path / "export").err
+
+
+def test_old_pairs_in_the_other_script_are_not_rehearsed(tune, tmp_path):
+    assert tune("--steps=1", "--set=data.script=traditional").status == 0
+    assert Bundle.load(tmp_path / "run").config.train.rehearsal == 0
+
+
+def test_a_run_that_went_back_to_its_start_resumes_after_a_stop_in_its_export(tune, start, tmp_path):
+    with mock.patch.object(TrainStep, "update", lambda step, rate: step.optimizer.weights.zero_()):
+        with mock.patch("mt_cli.training.train.export_or_warn", side_effect=KeyboardInterrupt):
+            assert tune("--steps=1").status == 130
+        assert tune("--steps=1").status == 0
+    assert weights(tmp_path / "run")["source_embedding"].equal(weights(start)["source_embedding"])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import TOY
-from tiny import SHAPE, before_step, records, weights
+from tiny import SHAPE, TINY_RUN, before_step, records, weights
 from torch.testing import assert_close
 
 import mt_cli
@@ -18,6 +18,7 @@ from mt_cli.bundle import Bundle
 from mt_cli.training.batches import epoch_batches
 from mt_cli.training.data import fingerprint, prepared_corpus
 from mt_cli.training.step import TrainStep
+from mt_cli.training.train import _without_folders
 
 LINES = (TOY / "train.tsv").read_text("utf-8").splitlines()
 
@@ -84,7 +85,8 @@ def mono(tmp_path):
 
 
 def test_mono_resumes_at_each_stage_and_never_sees_held_out_sentences(train, mono, tmp_path):
-    command, run = ("--steps=300", "--mono", mono), tmp_path / "run"
+    (more := tmp_path / "more.tsv").write_text("\n".join(LINES[1000:1500]), "utf-8")
+    command, run = ("--steps=300", "--mono", mono, "--data", more), tmp_path / "run"
     with before_step(10, interrupt):
         assert train(*command).status == 130
     with before_step(100, interrupt):
@@ -128,3 +130,38 @@ def test_python_trains_and_evaluates_as_the_commands_do(mt, small_corpus, tmp_pa
     assert (scores.bleu, scores.chrf, scores.signatures) == (printed["bleu"], printed["chrf"], printed["signatures"])
     with pytest.raises(mt_cli.UserError, match="Did you mean"):
         mt_cli.train(small_corpus, settings={"model.widht": 8})
+
+
+def test_a_still_larger_budget_does_not_delete_an_interrupted_longer_run(train):
+    train("--steps=2")
+    with before_step(5, interrupt):
+        train("--steps=8")
+    assert "unfinished run" in train("--steps=9").err and "Resuming at step 5" in train("--steps=8").err
+
+
+def test_mono_with_too_few_pairs_for_a_reverse_model_is_refused(train, mono):
+    assert "needs over 500 pairs" in train("--steps=5", "--mono", mono).err
+
+
+def test_mono_in_a_named_encoding_resumes_from_a_folder_that_holds_the_run(mt, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pairs.tsv").write_text("\n".join(LINES[:600]), "utf-16")
+    (tmp_path / "chinese.txt").write_text("\n".join(line.split("\t")[1] for line in LINES[600:620]), "utf-16")
+    command = "train", "--data=pairs.tsv", "--mono=.", "--encoding=utf-16", "--steps=5", *TINY_RUN
+    with before_step(3, interrupt):
+        assert mt(*command).status == 130
+    assert "Resuming at step 3" in mt(*command).err
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("/x/Acme, Inc/p.tsv", "p.tsv"),
+        ("--data=C:\\Acme=1\\p.tsv", "--data=p.tsv"),
+        ('--set=data.dev=["/Acme, Inc/a.tsv", b/c.tsv]', "'--set=data.dev=[a.tsv,c.tsv]'"),
+        ("https://user:secret@example.com/p.tsv?key=secret", "p.tsv"),
+        ("--time=5m", "--time=5m"),
+    ],
+)
+def test_a_recorded_command_has_no_folder_and_no_secret(typed, kept):
+    assert _without_folders([typed]) == kept

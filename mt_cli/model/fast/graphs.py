@@ -4,8 +4,9 @@ A step of a small model is about a thousand kernels, and Python takes longer to 
 it. A graph records those launches once, and then replays them all with one call.
 """
 
+import gc
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from contextlib import ExitStack
 from typing import NamedTuple
 
 import torch
@@ -47,10 +48,13 @@ class Graphed[T]:
     def _call(self, arguments: tuple[object, ...]) -> T:
         key = tuple(one.shape if isinstance(one, Tensor) else one for one in arguments)
         if key not in self._recordings:
+            # Copies, in the first call too: torch.compile would compile again for tensors that are not views.
+            inputs = [one.clone() if isinstance(one, Tensor) else one for one in arguments]
             if key not in self._seen or len(self._recordings) >= MAX_GRAPHS:
-                self._seen.add(key)  # the first call also sets up kernels, which cannot be recorded
-                return self._function(*arguments)
-            self._recordings[key] = self._record(arguments)
+                result = self._function(*inputs)  # the first call also sets up kernels, which cannot be recorded
+                self._seen.add(key)
+                return result
+            self._recordings[key] = self._record(inputs)
         recording = self._recordings[key]
         for recorded, given in zip(recording.inputs, arguments, strict=True):
             if isinstance(recorded, Tensor) and isinstance(given, Tensor):
@@ -58,16 +62,13 @@ class Graphed[T]:
         recording.graph.replay()
         return recording.result
 
-    def _record(self, arguments: tuple[object, ...]) -> _Recording[T]:
-        inputs = [one.clone() if isinstance(one, Tensor) else one for one in arguments]
+    def _record(self, inputs: list[object]) -> _Recording[T]:
         # Only one graph runs at a time, so they all share their working memory.
         graph, pool = torch.cuda.CUDAGraph(), next((one.graph.pool() for one in self._recordings.values()), None)
-        graph.capture_begin(pool, capture_error_mode="thread_local")  # NCCL has threads that use the GPU meanwhile
-        try:
-            result = self._function(*inputs)
-        except BaseException:
-            with suppress(RuntimeError):
-                graph.capture_end()
-            raise
-        graph.capture_end()
-        return _Recording(graph, inputs, result)
+        with ExitStack() as stack:
+            if gc.isenabled():  # freeing an older graph would break the recording
+                gc.disable()
+                stack.callback(gc.enable)
+            graph.capture_begin(pool, capture_error_mode="thread_local")  # NCCL's threads use the GPU meanwhile
+            stack.callback(graph.capture_end)
+            return _Recording(graph, inputs, self._function(*inputs))
