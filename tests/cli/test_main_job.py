@@ -27,7 +27,7 @@ def test_python_gives_one_result_a_text(toy_run):
 
 def test_unseen_words_are_named_with_the_way_to_a_real_model(mt, toy_run):
     outcome = mt("translate", "The dog studies quantum physics", "--model", toy_run)
-    assert "quantum, physics" in outcome.err and "dog" not in outcome.err and "mt train --data" in outcome.err
+    assert "never saw: quantum, physics\n" in outcome.err and "mt train --data" in outcome.err
     assert outcome.out.count("\n") == 1
 
 
