@@ -40,6 +40,7 @@ from mt_cli.training.memory import append_matches, corpus_as_memory
 
 CORPORA_KEPT = 8
 SAMPLE_FILE, SAMPLE_BYTES = "sample.tsv", 4_000_000  # of a run's pairs, for fine-tuning to rehearse
+MIN_REHEARSED_BYTES, REHEARSED_RATIO = 1_000_000, 4  # or that many times the new pairs
 AUGMENTED_BLOCKS = 24  # spread evenly over a larger corpus: they give examples enough, and each costs half a second
 _MONO_SUFFIXES = (".txt", ".zh", ".en", ".md", ".markdown", ".mdx", ".html", ".htm", ".docx", ".srt", ".vtt", ".ass")
 _TOKEN_FILES = (
@@ -135,9 +136,12 @@ class CachedCorpus:
         """`extra.file` is a prepared TSV. Its pairs that share a side with a dev or test pair are left out."""
 
         def write(folder: Path) -> None:
-            held_out = self.held_out_keys()
+            held_out, rng = self.held_out_keys(), Random(0)
+            wanted = max(MIN_REHEARSED_BYTES, REHEARSED_RATIO * self.size)  # preparing more would not pay
+            share = 1 if extra.is_new else wanted / max(1, extra.file.stat().st_size)
             with extra.file.open("rb") as rows, (folder / "pairs.tsv").open("wb") as kept:
-                sides = ((row, row.decode(errors="replace").split("\t")) for row in rows if row.endswith(b"\n"))
+                chosen = (row for row in rows if row.endswith(b"\n") and rng.random() < share)
+                sides = ((row, row.decode(errors="replace").split("\t")) for row in chosen)
                 kept.writelines(
                     row for row, texts in sides if len(texts) == 2 and held_out.isdisjoint(map(overlap_key, texts))
                 )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mt_cli.bundle import Bundle, checksum
+from mt_cli.bundle import Bundle, ExportRecord, checksum
 from mt_cli.bundle.weights import load_model, new_model
 from mt_cli.config import Config
 from mt_cli.config.loading import Settings, build_config, flatten
@@ -33,7 +33,7 @@ from mt_cli.training.run import Progress
 from mt_cli.training.sizing import MAX_EPOCHS
 from mt_cli.training.step import Validator
 from mt_cli.training.tying import LexiconTying
-from mt_cli.translate.loading import open_model
+from mt_cli.translate.loading import open_engine, open_model
 
 LR_SCALE = 0.3  # of the peak learning rates that the model was first trained with
 EPOCHS = 10  # unless the user gave a budget
@@ -45,9 +45,8 @@ FINETUNE_DEFAULTS: Settings = {
     "train.lexicon_tying": False,
     "train.weight_decay": 0.0,  # it would shrink the weights that the new data do not use
     "train.warmup_steps": 10,
-    "train.validations": 4,
 }
-OLD_DEV_PAIRS = 500
+OLD_DEV_PAIRS = 250
 _CHANGEABLE = ("model.dropout", "model.max_length")
 
 MAX_BYTE_SHARE = 0.1  # of the tokens. Bytes lose nothing, but a hanzi takes three
@@ -194,9 +193,9 @@ class Pretrained(Initializer):
             self._score_old_dev(bundle)
             loop.reserved_seconds = loop.seconds - began  # it is scored again at the end
         if not loop.progress.validations:
-            loop.validate_start(
-                Validator(self._as_it_was(bundle), data.validation_pairs()), load_model(self.bundle).to(device)
-            )
+            engine = open_engine(self.bundle, "ct2") if ExportRecord.current(self.bundle.folder) else None
+            validator = Validator(self._as_it_was(bundle), data.validation_pairs(), engine)
+            loop.validate_start(validator, load_model(self.bundle).to(device))
 
     def after_training(self, bundle: Bundle, progress: Progress) -> Bundle:
         if not progress.best_step:  # the starting weights were kept, so it has not learned the new words

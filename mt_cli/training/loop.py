@@ -90,6 +90,7 @@ class Loop:
         """The starting model's score becomes the best so far, so a step is kept only if it beats that."""
         self.progress = self._dist.run_on_main(lambda: self._validate(validator, model))
         self.progress.start_bleu = self.progress.best_bleu
+        self.progress.validation_seconds = 0.0  # on new text it may loop, and so take far longer than later ones
         self._logged_at = self.seconds
 
     def run(self) -> int:

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from mt_cli.bundle import Bundle
 from mt_cli.config import TrainConfig
 from mt_cli.corpus.pair import Pair
+from mt_cli.engines import Engine
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.evaluation.metrics import greedy_bleu
 from mt_cli.io.console import note
@@ -176,8 +177,9 @@ class Validation(NamedTuple):
 
 
 class Validator:
-    def __init__(self, bundle: Bundle, dev: Sequence[Pair]) -> None:
-        self.dev, self._bundle = dev, bundle
+    def __init__(self, bundle: Bundle, dev: Sequence[Pair], engine: Engine | None = None) -> None:
+        """`engine` is a faster way to translate with the model, if it has one."""
+        self.dev, self._bundle, self._engine = dev, bundle, engine
         # A pair that is too long for the model has no loss, but it is translated and scored like the rest.
         sources, targets = [pair.source for pair in dev], [pair.target for pair in dev]
         fitting = tokenize(sources, targets, bundle.vocabulary, bundle.config.model.max_length)
@@ -189,7 +191,5 @@ class Validator:
     def __call__(self, model: Transformer, workers: Workers) -> Validation:
         objective = Objective(model, smoothing=0.0).eval()
         losses = workers.run([partial(torch.no_grad()(objective.forward), batch) for batch in self._batches])
-        loss = sum(map(float, losses)) / self.tokens
-        return Validation(
-            loss, *greedy_bleu(self._bundle, TorchEngine(model, self._bundle.vocabulary.target), self.dev)
-        )
+        engine = self._engine or TorchEngine(model, self._bundle.vocabulary.target)
+        return Validation(sum(map(float, losses)) / self.tokens, *greedy_bleu(self._bundle, engine, self.dev))
