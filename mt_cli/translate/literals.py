@@ -179,7 +179,7 @@ def missing(literals: Sequence[Literal], translation: str) -> tuple[list[Literal
 
 def respell(translation: str, lost: Sequence[Literal], rest: str, source: str) -> str:
     """Correct what the model put in the right place but copied inexactly. `lost` and `rest` come from `missing`."""
-    from difflib import SequenceMatcher
+    from rapidfuzz.distance import Indel
 
     changes = []
     for literal in lost:
@@ -192,16 +192,14 @@ def respell(translation: str, lost: Sequence[Literal], rest: str, source: str) -
             else rf"[{_ALNUM}](?:[-.'’]?[{_ALNUM}])*+"
         )
         runs = [run for run in re.finditer(unit, rest) if not _has_word(source, run[0])]
-        options = [
+        options = [  # one to three neighbours, with only spaces between them
             (first.start(), last.end())
             for index, first in enumerate(runs)
-            for last in runs[index : index + 3]
+            for count, last in enumerate(runs[index : index + 3], 1)
             if rest[first.start() : last.end()].replace(" ", "")
-            == "".join(run[0] for run in runs if first.start() <= run.start() <= last.start())
+            == "".join(run[0] for run in runs[index : index + count])
         ]
-        likeness = {
-            place: SequenceMatcher(None, rest[slice(*place)].lower(), right.lower()).ratio() for place in options
-        }
+        likeness = {place: Indel.normalized_similarity(rest[slice(*place)].lower(), right.lower()) for place in options}
         if likeness and likeness[best := max(likeness, key=likeness.__getitem__)] >= MIN_SIMILARITY:
             changes.append((*best, right))
             rest = _blanked(rest, [best])
