@@ -251,10 +251,13 @@ def _as_line(result: "Translation", nbest: int, line_end: str) -> bytes:
 def _as_json(line: int, result: "Translation", **more: str) -> bytes:
     import msgspec
 
-    nbest = [alternative._asdict() for alternative in result.nbest]
-    checks = [check._asdict() for check in result.checks]
-    fields = {"nbest": nbest, "checks": checks, "match": result.match and result.match._asdict(), "line": line}
-    return msgspec.json.encode(result._asdict() | fields | more) + b"\n"
+    fields = {key: getattr(result, key) for key in ("source", "text", "score", "warnings", "confidence")} | {
+        "nbest": [alternative._asdict() for alternative in result.nbest],
+        "checks": [check._asdict() for check in result.checks],
+        "match": result.match and result.match._asdict(),
+        "line": line,
+    }
+    return msgspec.json.encode(fields | more) + b"\n"
 
 
 class WarningPrinter:

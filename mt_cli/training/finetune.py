@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -35,14 +36,16 @@ from mt_cli.training.step import Validator
 from mt_cli.training.tying import LexiconTying
 from mt_cli.translate.loading import open_engine, open_model
 
-LR_SCALE = 0.3  # of the peak learning rates that the model was first trained with
+# The peak learning rates, as shares of those that the model was first trained with. The more of the new corpus's tokens
+# are new pieces, the more there is to learn. Muon's rate is lower, as forgetting comes mostly from the layers.
+NEW_SHARES, ADAM_SCALES, MUON_SCALES = (0.1, 0.3), (0.5, 1.25), (0.13, 0.5)
+FIXED_VOCABULARY_SCALE = 0.3
 EPOCHS = 10  # unless the user gave a budget
 REHEARSAL, ANCHOR = 0.5, 0.01
 MAX_BATCH_TOKENS = 2048
 FINETUNE_DEFAULTS: Settings = {
     "model.dropout": 0.1,
     "train.subword_dropout": 0.0,
-    "train.lexicon_tying": False,
     "train.weight_decay": 0.0,  # it would shrink the weights that the new data do not use
     "train.warmup_steps": 10,
 }
@@ -106,6 +109,7 @@ class Pretrained(Initializer):
         self.checksum = checksum(self.bundle.weights)
         self._old_dev: list[Pair] = []  # a sample of its own dev set, to measure how much it forgets
         self._old_bleu = 0.0
+        self._new_share = 0.0
 
     def settings(self, chosen: Settings) -> Settings:
         """The user's settings, over those that come with the model. Its shape cannot change."""
@@ -147,6 +151,8 @@ class Pretrained(Initializer):
             from mt_cli.text.growth import grown
 
             vocabulary = grown(vocabulary, *sample)
+            is_new = np.array([piece not in source.ids for piece in vocabulary.source.pieces])
+            self._new_share = is_new[list(chain(*vocabulary.source.encode_all([*sample[0], *sample[1]])))].mean()
         english, chinese = sample[::-1] if config.data.from_chinese else sample
         # If the old words are not known, as for a Marian model, no word can be called new.
         words = vocabulary.words and vocabulary.words.joined(words)
@@ -155,10 +161,17 @@ class Pretrained(Initializer):
     def defaults(self, sized: Settings, config: Config) -> Settings:
         """`sized` is what training this shape from scratch would get."""
         first = self.bundle.config.train
-        share = 1.0 if first.start_from else LR_SCALE  # a fine-tuned model's rates are lowered already
+        grows = config.train.grow_vocabulary
+        adam, muon = (
+            np.interp(self._new_share, NEW_SHARES, scales) if grows else FIXED_VOCABULARY_SCALE
+            for scales in (ADAM_SCALES, MUON_SCALES)
+        )
+        if first.start_from:  # a fine-tuned model's rates are lowered already
+            adam = muon = 1.0
         tuned: Settings = {
-            "train.learning_rate": float(f"{share * first.learning_rate:.3g}"),
-            "train.muon_learning_rate": float(f"{share * first.muon_learning_rate:.3g}"),
+            "train.learning_rate": float(f"{adam * first.learning_rate:.3g}"),
+            "train.muon_learning_rate": float(f"{muon * first.muon_learning_rate:.3g}"),
+            "train.lexicon_tying": grows,
             "train.batch_tokens": min(sized.get("train.batch_tokens", config.train.batch_tokens), MAX_BATCH_TOKENS),
             "train.epochs": None if config.train.steps else MAX_EPOCHS if config.train.time else EPOCHS,
         }
@@ -189,13 +202,14 @@ class Pretrained(Initializer):
                     "score. Give new pairs with --dev."
                 )
             _warn_of_bad_fit(data.corpus.train_file, bundle)
-            began = loop.seconds
+        began = loop.seconds
+        if dist.is_main:
             self._score_old_dev(bundle)
-            loop.reserved_seconds = loop.seconds - began  # it is scored again at the end
         if not loop.progress.validations:
             engine = open_engine(self.bundle, "ct2") if ExportRecord.current(self.bundle.folder) else None
             validator = Validator(self._as_it_was(bundle), data.validation_pairs(), engine)
             loop.validate_start(validator, load_model(self.bundle).to(device))
+        loop.reserved_seconds = loop.seconds - began  # both sets are scored again at the end
 
     def after_training(self, bundle: Bundle, progress: Progress) -> Bundle:
         if not progress.best_step:  # the starting weights were kept, so it has not learned the new words

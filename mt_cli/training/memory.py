@@ -12,7 +12,6 @@ from mt_cli.corpus.pair import Pair
 from mt_cli.evaluation.metrics import SentenceStats
 from mt_cli.text.vocabulary import Vocabulary, read_blocks
 from mt_cli.training.batches import PairIds
-from mt_cli.translate.confidence import fitted_weights, save_weights
 from mt_cli.translate.loading import open_engine, open_memory
 from mt_cli.translate.translator import Translator
 
@@ -66,4 +65,4 @@ def calibrate(bundle: Bundle, dev: Sequence[Pair]) -> None:
     if single := [(best, pair) for best, pair in single if best.evidence[0].fixed is None]:
         texts, references = [best.text for best, _ in single], [pair.target for _, pair in single]
         chrf = SentenceStats("chrf", texts, references, translator.from_chinese).sentence_scores()
-        save_weights(bundle, fitted_weights([best.evidence[0] for best, _ in single], [one / 100 for one in chrf]))
+        translator.estimator.fitted([best.evidence[0] for best, _ in single], [one / 100 for one in chrf]).save(bundle)

@@ -13,7 +13,7 @@ from mt_cli.config import MAX_BEAM, DecodingConfig
 from mt_cli.engines import Engine, Sampling
 from mt_cli.errors import UserError
 from mt_cli.translate.checks import Check, Code
-from mt_cli.translate.confidence import TO_BE_CHECKED_BELOW, Evidence, Match, combined_match, confidence, load_weights
+from mt_cli.translate.confidence import TO_BE_CHECKED_BELOW, Estimator, Evidence, Match, combined_match
 from mt_cli.translate.loading import EngineName, MemorySource, ModelName, open_engine, open_memory, open_model
 from mt_cli.translate.pipeline import Pipeline
 from mt_cli.translate.placeholders import Masked
@@ -42,8 +42,14 @@ class Translation(NamedTuple):
     warnings: tuple[str, ...] = ()
     nbest: tuple[Alternative, ...] = ()  # the best first, which is `text`
     checks: tuple[Check, ...] = ()  # a code and a detail for each of `warnings`
-    confidence: float = 0.0  # from 0 to 1, which only approved text and text with no words reach
     match: Match | None = None  # the approved pair that it is, or that it was made from
+    evidence: tuple[Evidence, ...] = ()  # for each sentence
+    estimator: Estimator = Estimator()
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1, which only approved text and text with no words reach. It is worked out only when asked for."""
+        return self.estimator(self.evidence) if self.evidence else float(not self.checks)
 
     @property
     def kind(self) -> Literal["exact", "near", "new"]:
@@ -82,7 +88,7 @@ class Translator:
             glossary = Glossary.load(glossary, bundle.config.data)
         self.glossary = glossary
         self.pipeline = Pipeline(bundle, engine, memory)
-        self._weights = load_weights(bundle)
+        self.estimator = Estimator.of(bundle)
         self.from_chinese = bundle.config.data.from_chinese
 
     @classmethod
@@ -178,13 +184,10 @@ class Translator:
     def _result(self, text: str, candidates: list[Candidate]) -> Translation:
         source = _valid_text(text)
         best = candidates[0]
-        # With no evidence, the text has nothing to translate.
-        sureness = confidence(best.evidence, self._weights) if best.evidence else float(not best.checks)
         match = combined_match(source, best.evidence) if self.memory else None
+        grounds = match, tuple(best.evidence), self.estimator
         if len(candidates) == 1 and not best.checks and best.text != source == text:  # most lines
-            return Translation(
-                text, best.text, best.score, (), (Alternative(best.text, best.score),), (), sureness, match
-            )
+            return Translation(text, best.text, best.score, (), (Alternative(best.text, best.score),), (), *grounds)
         checks = list(best.checks)
         del checks[MAX_WARNINGS - 1 : -1]  # keep the last one, which names the unknown words
         if source != text:
@@ -196,7 +199,7 @@ class Translator:
                 checks.append(Check(Code.WRONG_LANGUAGE, "English to Chinese"))
         warnings = tuple([check.message for check in checks])
         alternatives = tuple([Alternative(candidate.text, candidate.score) for candidate in candidates])
-        return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks), sureness, match)
+        return Translation(source, best.text, best.score, warnings, alternatives, tuple(checks), *grounds)
 
 
 def with_decoding(bundle: Bundle, changes: Mapping[str, int]) -> Bundle:
@@ -224,7 +227,9 @@ def translate_stream(
 def _estimated_bytes(result: Translation) -> int:
     texts = sum(250 + 2 * len(result.source) + 2 * len(one.text) for one in result.nbest)
     texts += 400 + 2 * len(result.match.source + result.match.text) if result.match else 0
-    return 400 + 350 * len(result.checks) + texts  # the constants are Python's overhead for each object
+    return (
+        400 + 350 * (len(result.checks) + len(result.evidence)) + texts
+    )  # the constants are Python's overhead for each object
 
 
 def _valid_text(text: str) -> str:

@@ -12,7 +12,7 @@ from stand_ins import Scripted, saying, sentences_given
 from mt_cli import Translator, UserError
 from mt_cli.corpus.pair import Pair
 from mt_cli.text.profile import Entry, Profile
-from mt_cli.translate.confidence import Evidence, confidence, fitted_weights
+from mt_cli.translate.confidence import Estimator, Evidence
 from mt_cli.translate.loading import open_memory
 from mt_cli.translate.memory import index
 from mt_cli.translate.memory.adapt import adapted, template
@@ -239,8 +239,8 @@ def test_marked_stretches_add_up_and_the_unmarked_are_shared(old, new):
 def test_calibration_finds_the_chrf_that_sentences_get():
     evidence = [Evidence("a b c", "甲乙丙", -score / 100, 0.7) for score in range(300)]
     chrf = [0.7 if one.score > -0.3 else 0.1 for one in evidence]
-    weights = fitted_weights(evidence, chrf)
-    predicted = [confidence([one], weights) for one in evidence]
+    estimator = Estimator().fitted(evidence, chrf)
+    predicted = [estimator([one]) for one in evidence]
     assert sum(predicted) == pytest.approx(sum(chrf), rel=0.05) and predicted[0] > 0.5 > 0.15 > predicted[-1]
 
 
