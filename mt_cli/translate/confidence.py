@@ -17,7 +17,7 @@ from mt_cli.io.files import write_bytes
 from mt_cli.text.profile import Entry
 
 # Fitted on the dev sets of a Tatoeba model and a Python docs model, in the order of `features`.
-DEFAULT_WEIGHTS = (-2.5, 3.0, 1.0, *[0.0] * 12)
+DEFAULT_WEIGHTS = (-5.33, 3.56, 1.39, -1.91, 0.45, -0.77, -0.17, -0.44, -0.05, 2.02, 2.75, 1.95, 1.29, 1.16, -0.26)
 PRIOR_STRENGTH = 0.1  # how hard a small dev set's weights are pulled towards those
 ADAPTED, MOST_FROM_MODEL = 0.95, 0.9  # only an exact match has 1
 LEFT_AS_IT_IS = 0.3  # a sentence of nothing but names or unknown words
