@@ -12,8 +12,10 @@ from mt_cli.translate.rerank import MBR_CHARACTER_ORDER, MBR_SHARPNESS, Candidat
 def pooled(by_model: Sequence[Sequence[Candidate]], nbest: int) -> list[Candidate]:
     """As within one beam: those that fail the fewest checks, and of these the one with the highest expected chrF."""
     candidates = [candidate for own in by_model for candidate in own]
-    texts, top = [one.text for one in candidates], max(one.score for one in candidates)
-    weights = [math.exp(MBR_SHARPNESS * (one.score - top)) for one in candidates]
+    texts, weights = [one.text for one in candidates], list[float]()
+    for own in by_model:  # each model has one vote, as scores for different tokens cannot be compared
+        shares = [math.exp(MBR_SHARPNESS * (one.score - own[0].score)) for one in own]
+        weights += [share / sum(shares) for share in shares]
     [chrf] = pairwise_chrf([texts], [texts], char_order=MBR_CHARACTER_ORDER)
 
     def order(index: int) -> tuple[int, float]:
