@@ -28,7 +28,7 @@ from mt_cli.translate.translator import Translator
 
 WORK_FOLDER = ".mono"  # in the run's folder, until the run has its own copy of the pairs
 REVERSE_SHARE, TRANSLATING_SHARE = 0.2, 0.15  # of the budget; the second is a limit
-MAX_SHARE = 0.75  # of the tokens in an epoch
+MAX_SHARE = 0.6  # of the tokens in an epoch
 MAX_PER_PAIR = 50  # sentences, as more would never be reached
 SENTENCES_AT_ONCE = 4000
 _FINE_TUNING = ("train.start_from", "train.anchor", "train.rehearsal", "train.grow_vocabulary")

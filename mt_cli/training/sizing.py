@@ -109,19 +109,19 @@ def vocabulary_size(corpus_bytes: int) -> int:
 
 def size_run(config: Config, settings: Settings, data: TrainingData, speed: Speed | None, started: float) -> Settings:
     """A value for each setting that is chosen by rule. `config` is the draft of `settings`."""
-    sized = size_model(
-        config, settings, data.pairs.target_tokens, len(data.validation_pairs()) / len(data.pairs), speed
-    )
+    spent, dev_share = time.perf_counter() - started, len(data.validation_pairs()) / len(data.pairs)
+    sized = size_model(config, settings, data.pairs.target_tokens, dev_share, speed, spent if config.train.time else 0)
     if not config.train.time and not config.train.steps:  # a download must not eat a budget that nobody asked for
-        sized["train.time"] += round(time.perf_counter() - started)
+        sized["train.time"] += round(spent)
     return sized | {"tokenizer.vocabulary_size": vocabulary_size(data.corpus.size)}
 
 
 def size_model(
-    config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: Speed | None
+    config: Config, settings: Settings, target_tokens: int, dev_share: float, speed: Speed | None, spent: float = 0
 ) -> Settings:
     """`target_tokens` is one epoch, and `dev_share` is the size of the dev set relative to the training set.
 
+    `spent` is the part of the time that has gone already, as on back-translation.
     A run of steps needs no `speed`, except on CUDA, where it decides whether compiling pays.
     """
     train, outputs = config.train, config.tokenizer.vocabulary_size // 4  # a sampled softmax scores about so many
@@ -149,7 +149,7 @@ def size_model(
         seen = most = (train.epochs or MAX_EPOCHS) * target_tokens
         for _ in range(3):  # the batch and the tokens seen depend on each other
             batch = train.batch_tokens if "train.batch_tokens" in settings else batch_tokens(model, seen)
-            seen = min(most, max(seconds - FIXED_SECONDS, seconds / 2) * tokens_a_second(model, batch))
+            seen = min(most, max(seconds - max(FIXED_SECONDS, spent), seconds / 2) * tokens_a_second(model, batch))
         return seen
 
     def slowdown(seen: float) -> float:
