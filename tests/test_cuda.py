@@ -11,7 +11,6 @@ from torch.testing import assert_close
 
 from mt_cli.config import DecodingConfig, TrainConfig
 from mt_cli.engines.torch import TorchEngine
-from mt_cli.model.fast import graphs
 from mt_cli.model.fast.loss import Candidates
 from mt_cli.model.fast.packing import Sentences, pack
 from mt_cli.training.distributed import DistContext
@@ -33,42 +32,19 @@ def random_batch(rng, sampled=False):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_replayed_steps_are_those_of_the_cpu(form):
-    """Batches, their sizes and the rate all change from step to step, so nothing may be frozen into a graph."""
+def test_steps_are_those_of_the_cpu(form):
     config, rng = TrainConfig(anchor=0.01, adam_epsilon=1e-4), np.random.default_rng(0)
     cpu, gpu = (
         TrainStep(tiny_model(form, dropout=0).to(device), config, torch.float32, DistContext(), START)
         for device in ("cpu", "cuda")
     )
-    with mock.patch.object(
-        torch.cuda.CUDAGraph, "replay", autospec=True, side_effect=torch.cuda.CUDAGraph.replay
-    ) as replay:
-        for number in range(24):
-            batches = [random_batch(rng, sampled=number % 2), random_batch(rng)]
-            tokens = sum(batch.target_tokens for batch in batches)
-            assert_close(gpu.backward(batches, tokens).cpu(), cpu.backward(batches, tokens), rtol=1e-3, atol=0)
-            for step in (cpu, gpu):
-                step.update(1 - number / 24)
-    assert replay.call_count > 40
+    for number in range(12):
+        batches = [random_batch(rng, sampled=number % 2), random_batch(rng)]
+        tokens = sum(batch.target_tokens for batch in batches)
+        assert_close(gpu.backward(batches, tokens).cpu(), cpu.backward(batches, tokens), rtol=1e-3, atol=0)
+        for step in (cpu, gpu):
+            step.update(1 - number / 12)
     assert_close(gpu.optimizer.weights.cpu(), cpu.optimizer.weights, rtol=0, atol=2e-3)
-
-
-def test_dropout_in_a_graph_follows_the_seed():
-    step = TrainStep(tiny_model("tuned", dropout=0.3).cuda(), TrainConfig(), torch.float32, DistContext(), START)
-    batch, losses = random_batch(np.random.default_rng(0)), []
-    for seed in (1, 2, 3, 1):  # the first is not replayed
-        torch.manual_seed(seed)
-        losses.append(float(step.backward([batch], 1)))
-    assert len(set(losses[:3])) == 3 and losses[3] == pytest.approx(losses[0], rel=1e-5)
-
-
-def test_running_out_of_memory_while_recording_leaves_the_gpu_usable():
-    sizes = iter([1, 2**40, 1, 1])
-    graphed = graphs.Graphed(lambda x: x + x.new_ones(next(sizes)), torch.device("cuda"))
-    graphed(torch.ones(1).cuda())
-    with pytest.raises(torch.OutOfMemoryError):
-        graphed(torch.ones(1).cuda())
-    assert [float(graphed(torch.full((1,), value).cuda())) for value in (2.0, 3.0)] == [3, 4]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -102,7 +102,7 @@ class Optimizer:
             **({"loss_scale": self.loss_scale} if self._scales_loss else {}),
         }
 
-    def update(self, rate_factor: float | Tensor, workers: Workers) -> None:
+    def update(self, rate_factor: float, workers: Workers) -> None:
         """Apply `self.gradient`, and overwrite it. If it is not finite, nothing changes."""
         config, norm = self._config, torch.dot(self.gradient, self.gradient).sqrt() / self.loss_scale
         is_finite = norm.isfinite().float()  # 1 or 0, used as a factor

@@ -17,7 +17,6 @@ from mt_cli.engines import Engine
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.evaluation.metrics import greedy_bleu
 from mt_cli.io.console import note
-from mt_cli.model.fast.graphs import Graphed
 from mt_cli.model.fast.kernels import seed_dropout
 from mt_cli.model.fast.loss import summed_loss
 from mt_cli.model.fast.packing import Batch, PackedTokens, pack
@@ -37,22 +36,14 @@ class Objective(nn.Module):
         self.model, self.smoothing = model, smoothing
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.of_tensors(*self.tensors(batch))
-
-    def tensors(self, batch: Batch) -> list[Tensor]:
-        """The labels, five for each side, and with a sampled softmax its rows and their weights."""
-        device, ids = self.model.source_embedding.device, [batch.labels, *batch.source, *batch.target]
-        if not batch.candidates:
-            return _on_device(ids, device)
-        return _on_device([*ids, batch.candidates.rows], device) + _on_device([batch.candidates.sample_weights], device)
-
-    def of_tensors(self, labels: Tensor, *tensors: Tensor) -> Tensor:
-        model = self.model
+        model, device = self.model, self.model.source_embedding.device
+        sampled = [batch.candidates.rows] if batch.candidates else []
+        labels, *tensors = _on_device([batch.labels, *batch.source, *batch.target, *sampled], device)
         decoded = model(PackedTokens(*tensors[:5]), PackedTokens(*tensors[5:10]))
         bias: Tensor | None = model.output_bias
         weight, sample_weights = model.output_weight, None
-        if len(tensors) > 10:  # a sampled softmax scores only these rows of the output layer
-            rows, sample_weights = tensors[10:]
+        if batch.candidates:  # a sampled softmax scores only these rows of the output layer
+            rows, [sample_weights] = tensors[10], _on_device([batch.candidates.sample_weights], device)
             weight, bias = (
                 model.output_table.index_select(0, rows),
                 None if bias is None else bias.index_select(0, rows),
@@ -99,9 +90,6 @@ class TrainStep:
         others_gradients = (torch.zeros_like(self.optimizer.gradient) for _ in range(1, self.workers.count))
         self._gradients = [self.optimizer.gradient, *others_gradients]
         self._gradient_views = [views(gradient, self._parameters) for gradient in self._gradients]
-        device = self.optimizer.weights.device
-        self._add_gradient = Graphed(self._add_gradient_directly, device)
-        self._apply_gradient = Graphed(self._apply_gradient_directly, device)
 
     def restore(self, state: dict[str, Tensor]) -> None:
         for name, tensor in self.optimizer.state().items():
@@ -117,9 +105,12 @@ class TrainStep:
             total, own = self._gradients[worker].new_zeros(()), batches[worker::count]
             if not own:  # there are fewer pairs than workers
                 self._gradients[worker].zero_()
-            scale = self.optimizer.loss_scale / global_tokens
             for index, batch in enumerate(own):
-                total += self._add_gradient(worker, index == 0, scale, *self._forward.tensors(batch))
+                loss = self._forward(batch)
+                gradients = torch.autograd.grad(loss * (self.optimizer.loss_scale / global_tokens), self._parameters)
+                for view, gradient in zip(self._gradient_views[worker], gradients, strict=True):
+                    (view.add_ if index else view.copy_)(gradient)
+                total += loss.detach()
             return total
 
         def add_up(total: Tensor, *parts: Tensor) -> None:
@@ -131,18 +122,8 @@ class TrainStep:
         self.workers.run([partial(add_up, *same) for same in slices])
         return torch.stack(losses).sum()
 
-    def _add_gradient_directly(self, worker: int, is_first: bool, scale: Tensor, *batch: Tensor) -> Tensor:
-        loss = self._forward.of_tensors(*batch)
-        gradients = torch.autograd.grad(loss * scale, self._parameters)
-        for view, gradient in zip(self._gradient_views[worker], gradients, strict=True):
-            (view.copy_ if is_first else view.add_)(gradient)
-        return loss.detach()
-
     def update(self, rate_factor: float) -> None:
         self._dist.all_reduce_(self.optimizer.gradient)
-        self._apply_gradient(self.optimizer.weights.new_full((), rate_factor))
-
-    def _apply_gradient_directly(self, rate_factor: Tensor) -> None:
         self.optimizer.update(rate_factor, self.workers)
         self._working_weights.copy_(self.optimizer.weights)
 

@@ -205,7 +205,7 @@ def _fit(
     else:
         model = initializer.model(bundle, device, tying)
     train_step = TrainStep(model, config.train, dtype, dist, data.vocabulary.target.start, tying, workers)
-    loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type != "cpu")
+    loader = BatchLoader(data.pairs, data.vocabulary, config, dist, coarse=device.type == "mps")
     if dist.is_main:
         data.save_records(run.data_folder)
         if config.data.memory:

@@ -139,13 +139,13 @@ def test_two_runs_cannot_write_one_folder(train, tmp_path):
 
 
 def poisoned(steps):
-    forward, calls = Objective.of_tensors, []
+    forward, calls = Objective.forward, []
 
-    def maybe_nan(objective, *batch):
+    def maybe_nan(objective, batch):
         calls.extend([batch] * objective.training)
-        return forward(objective, *batch) * (torch.nan if objective.training and len(calls) in steps else 1)
+        return forward(objective, batch) * (torch.nan if objective.training and len(calls) in steps else 1)
 
-    return mock.patch.object(Objective, "of_tensors", maybe_nan)
+    return mock.patch.object(Objective, "forward", maybe_nan)
 
 
 def test_one_nan_is_skipped(train, tmp_path):

@@ -23,7 +23,7 @@ PackedSide = tuple[Ints, Ints, Ints, Ints, Ints]  # the fields of `PackedTokens`
 # Matrix kernels are compiled for each new shape, so sizes are rounded up to keep the shapes few.
 TOKEN_MULTIPLE, ROW_MULTIPLE = 32, 2
 LENGTH_MULTIPLE = 32  # a softmax over part of a vector register is several times slower
-COARSE_SIZES = 8  # in each doubling, for GPUs, which keep a graph for every shape
+COARSE_SIZES = 8  # in each doubling, for Apple's MPS, which keeps a graph for every shape that it has seen
 
 
 @dataclass
