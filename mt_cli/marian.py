@@ -292,7 +292,7 @@ def _read(marian: MarianFolder) -> dict[str, Tensor]:
         if safe.is_file():
             return safetensors.torch.load(safe.read_bytes())
         found = dict(torch.load(pickled, map_location="cpu", weights_only=True))
-    except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
+    except SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError:
         file = safe if safe.is_file() else pickled
         raise unusable(marian.name, f"{file.name} is damaged, or holds more than weights") from None
     return {name: weight for name, weight in found.items() if isinstance(weight, Tensor)}

@@ -1,7 +1,6 @@
 """What only a real CUDA GPU can show. These tests skip without one."""
 
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pytest

@@ -55,12 +55,12 @@ class ExportRecord(msgspec.Struct, frozen=True):
         write_bytes(folder / EXPORT_FOLDER / EXPORT_RECORD, msgspec.json.encode(record))
 
     @classmethod
-    def current(cls, folder: Path) -> "ExportRecord | None":
+    def current(cls, folder: Path) -> ExportRecord | None:
         """None if the export is missing, damaged, or was made from other weights."""
         try:
             record = msgspec.json.decode((folder / EXPORT_FOLDER / EXPORT_RECORD).read_bytes(), type=cls)
             return record if all(checksum(folder / name) == value for name, value in record.checksums.items()) else None
-        except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        except OSError, msgspec.DecodeError, UnicodeDecodeError:
             return None
 
 
@@ -128,7 +128,7 @@ class Bundle:
         write_bytes(self.folder / MANIFEST, msgspec.json.format(manifest) + b"\n")
 
     @classmethod
-    def load(cls, path: Path) -> "Bundle":
+    def load(cls, path: Path) -> Bundle:
         """`path` is a run or an exported folder."""
         folder = _find(path)
         manifest = _read_manifest(folder / MANIFEST)
@@ -168,7 +168,7 @@ def read_json_object(path: Path) -> dict[str, object] | None:
     """The top level of a JSON file, or None if it is missing or is not JSON."""
     try:
         content = msgspec.json.decode(path.read_bytes())
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+    except OSError, msgspec.DecodeError, UnicodeDecodeError:
         return None
     return content if isinstance(content, dict) else {}
 

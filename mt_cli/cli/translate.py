@@ -189,7 +189,7 @@ def _refuse_to_overwrite(option: str, written: Path | None, others: Iterable[tup
             raise UserError(f"{written} is {name} too, and would be lost. Give another {option}{hint}.")
 
 
-def _open(path: Path, encoding: str | None, in_place: bool, as_text: bool) -> tuple["InputFile", bool]:
+def _open(path: Path, encoding: str | None, in_place: bool, as_text: bool) -> tuple[InputFile, bool]:
     from mt_cli.documents import is_document
     from mt_cli.io.input_file import COMPRESSED_SUFFIXES, InputFile
 
@@ -201,14 +201,14 @@ def _open(path: Path, encoding: str | None, in_place: bool, as_text: bool) -> tu
     return file, not as_text and is_document(file)
 
 
-def _standard_output() -> "BinaryIO | codecs.StreamRecoder":
+def _standard_output() -> BinaryIO | codecs.StreamRecoder:
     """Return a stream that takes UTF-8 bytes, and converts them if the terminal uses another encoding."""
     if codecs.lookup(sys.stdout.encoding).name == "utf-8":
         return sys.stdout.buffer
     return codecs.EncodedFile(sys.stdout.buffer, "utf-8", sys.stdout.encoding, "replace")
 
 
-def _read_chunks(file: "InputFile | None") -> Iterable[list[str]]:
+def _read_chunks(file: InputFile | None) -> Iterable[list[str]]:
     from mt_cli.io.encoding import arriving_lines, in_chunks, text_lines
 
     if file:
@@ -224,11 +224,11 @@ def _read_chunks(file: "InputFile | None") -> Iterable[list[str]]:
         yield from arriving_lines(cast("Any", sys.stdin.buffer))
 
 
-def _write(destination: "IO[bytes] | codecs.StreamRecoder", content: bytes) -> None:
+def _write(destination: IO[bytes] | codecs.StreamRecoder, content: bytes) -> None:
     destination.write(escape_controls(content.decode(errors="replace")).encode() if destination.isatty() else content)
 
 
-def _report(document: "TranslatedDocument", warnings: "WarningPrinter", name: str | None, to_json: bool) -> None:
+def _report(document: TranslatedDocument, warnings: WarningPrinter, name: str | None, to_json: bool) -> None:
     """`name` is that of a file in a folder."""
     place = {"file": name} if name else {}
     if to_json:
@@ -240,7 +240,7 @@ def _report(document: "TranslatedDocument", warnings: "WarningPrinter", name: st
         warnings.add(passage.line, result, name)
 
 
-def _as_line(result: "Translation", nbest: int, line_end: str) -> bytes:
+def _as_line(result: Translation, nbest: int, line_end: str) -> bytes:
     if nbest == 1:
         # An approved translation may have a line break that its source lacks.
         text = result.text if not result.match or "\n" in result.source else re.sub("[\r\n]+", " ", result.text)
@@ -248,7 +248,7 @@ def _as_line(result: "Translation", nbest: int, line_end: str) -> bytes:
     return ("\t".join(one.text.replace("\t", r"\t") for one in result.nbest) + line_end).encode()  # tabs part columns
 
 
-def _as_json(line: int, result: "Translation", **more: str) -> bytes:
+def _as_json(line: int, result: Translation, **more: str) -> bytes:
     import msgspec
 
     fields = {key: getattr(result, key) for key in ("source", "text", "score", "warnings", "confidence")} | {
@@ -263,14 +263,14 @@ def _as_json(line: int, result: "Translation", **more: str) -> bytes:
 class WarningPrinter:
     """Prints the first warnings on standard error, and a summary of the rest."""
 
-    def __init__(self, model_note: str, interactive: bool, review: "Review | None") -> None:
+    def __init__(self, model_note: str, interactive: bool, review: Review | None) -> None:
         """With `interactive`, every warning is printed straight away, with no line number."""
         self._model_note, self._interactive, self._review = model_note, interactive, review
         self._count = 0
         self._unknown: Counter[str] = Counter()
         self._lines_with_unknown = 0
 
-    def add(self, line: int, result: "Translation", file: str | None = None) -> None:
+    def add(self, line: int, result: Translation, file: str | None = None) -> None:
         if self._review:
             self._review.add(result, f"{f'{file}, ' if file else ''}line {line}")
         for check in result.checks:

@@ -159,7 +159,7 @@ def _parse_yaml(text: str | bytes, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{origin}{line}: {error.problem}. Fix the YAML there.") from None
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         raise UserError(f"{origin} is not YAML in UTF-8. Save it as UTF-8 text.") from None
 
 

@@ -26,10 +26,10 @@ class Pair(NamedTuple):
     context: str = ""  # a PO context or a key, which tells translations of the same source apart
     plural: str = ""  # a PO message's other English form, which has the same translation
 
-    def swapped(self) -> "Pair":
+    def swapped(self) -> Pair:
         return Pair(self.target, self.source, *self[2:])
 
-    def in_pieces(self, pieces: Iterable[tuple[str, str]]) -> Iterator["Pair"]:
+    def in_pieces(self, pieces: Iterable[tuple[str, str]]) -> Iterator[Pair]:
         """A pair for each piece, from the same place. A piece with an empty side has no translation."""
         for source, target in pieces:
             yield self._replace(source=source, target=target, rejected="" if source and target else "unaligned")

@@ -62,7 +62,7 @@ class Inline:
         pieces = (self._codes.get(piece, piece) for piece in TAG.split(translation) if piece)
         yield from _joined([*self._before, *pieces, *self._after])
 
-    def renumbered(self, other: "Inline") -> str | None:
+    def renumbered(self, other: Inline) -> str | None:
         """A translation's text, with the tags that the same codes have here. None unless it has just those codes."""
         if list(self._codes) == list(other._codes) and list(self._codes) in (["<1/>"], ["<1>", "</1>"]):
             return other.text  # one code cannot be mistaken, although a link's address may have been localised

@@ -23,7 +23,7 @@ class Source:
         self.text = saved.replace("\r\n", "\n").replace("\r", "\n")
 
     @classmethod
-    def read(cls, file: InputFile) -> "Source":
+    def read(cls, file: InputFile) -> Source:
         file = file.in_memory()
         file = replace(file, encoding=file.encoding or declared_encoding(file.content))
         return cls("".join(text_blocks(file)), TextStyle.starts_with_bom(file.content))

@@ -29,7 +29,7 @@ class Element:
     inner_start: int
     inner_end: int = 0
     end: int = 0
-    children: list["Element"] = field(default_factory=list)
+    children: list[Element] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -55,10 +55,10 @@ class Element:
     def get(self, name: str) -> str:
         return self.attributes.get(name, "")
 
-    def find(self, name: str) -> "Element | None":
+    def find(self, name: str) -> Element | None:
         return next((child for child in self.children if child.name == name), None)
 
-    def descendants(self, name: str) -> Iterator["Element"]:
+    def descendants(self, name: str) -> Iterator[Element]:
         """Those with this name, except any that are inside another."""
         for child in self.children:
             if child.name == name:
@@ -66,7 +66,7 @@ class Element:
             elif child.children:
                 yield from child.descendants(name)
 
-    def parts(self, of_child: Callable[["Element"], Iterator[Part]]) -> Iterator[Part]:
+    def parts(self, of_child: Callable[[Element], Iterator[Part]]) -> Iterator[Part]:
         done = self.inner_start
         for child in self.children:
             yield from split_at(_NOT_TEXT, self.document[done : child.start], _as_part)
@@ -74,7 +74,7 @@ class Element:
             done = child.end
         yield from split_at(_NOT_TEXT, self.document[done : self.inner_end], _as_part)
 
-    def as_pair(self, of_child: Callable[["Element"], Iterator[Part]]) -> Iterator[Part]:
+    def as_pair(self, of_child: Callable[[Element], Iterator[Part]]) -> Iterator[Part]:
         yield Code("open", self.document[self.start : self.inner_start], self.tag)
         yield from self.parts(of_child)
         yield Code("close", self.document[self.inner_end : self.end], self.tag)

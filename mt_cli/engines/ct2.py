@@ -129,7 +129,7 @@ class Ct2Process:
                 self._child.stdin.write(pickle.dumps(arguments))
                 self._child.stdin.flush()
                 answer = pickle.load(self._child.stdout)
-        except (OSError, EOFError):
+        except OSError, EOFError:
             raise RuntimeError("its process ended") from None
         if isinstance(answer, Exception):
             raise answer

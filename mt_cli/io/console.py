@@ -38,7 +38,7 @@ def warn(message: str) -> None:
     note(f"warning: {message}")
 
 
-def progress_bar(**options: Any) -> "tqdm[NoReturn]":
+def progress_bar(**options: Any) -> tqdm[NoReturn]:
     """A tqdm bar on a terminal. A log or a notebook gets an occasional line instead."""
     from tqdm import tqdm
 

@@ -30,11 +30,11 @@ class TextStyle(NamedTuple):
     line_end: str = "\n"
 
     @classmethod
-    def of(cls, text: str, has_bom: bool) -> "TextStyle":
+    def of(cls, text: str, has_bom: bool) -> TextStyle:
         return cls("\ufeff" * has_bom, max(("\n", "\r\n", "\r"), key=re.findall("\r\n?|\n", text[:BLOCK_BYTES]).count))
 
     @classmethod
-    def of_file(cls, file: InputFile) -> "TextStyle":
+    def of_file(cls, file: InputFile) -> TextStyle:
         """For a file that is read with `text_lines`, in which a lone CR ends no line."""
         start = re.sub("\r(?!\n)", "", next(text_blocks(file), ""))
         return cls.of(start, cls.starts_with_bom(next(file.blocks(), b"")))

@@ -77,7 +77,7 @@ class InputFile:
                 check_unpacked_size(self, packed.bytes_read, unpacked_bytes)
                 yield block
 
-    def in_memory(self) -> "FileInMemory":
+    def in_memory(self) -> FileInMemory:
         """Read the whole file, for a parser that cannot stream."""
         content = bytearray()
         for block in self.blocks():

@@ -102,7 +102,7 @@ def _characters_only_in(script: Script) -> frozenset[str]:
 
 
 @cache
-def _converter(name: str) -> "OpenCC":
+def _converter(name: str) -> OpenCC:
     from opencc import OpenCC
 
     return OpenCC(name, include_tofu_risk_dictionaries=False)  # those give characters that fonts lack

@@ -30,7 +30,7 @@ class Symbols(NamedTuple):
     pairs: tuple[tuple[int, int], ...] = ()  # for what opens and closes around words: tags, emphasis, links
 
     @classmethod
-    def among(cls, ids: Mapping[str, int]) -> "Symbols":
+    def among(cls, ids: Mapping[str, int]) -> Symbols:
         if not all(piece in ids for piece in RESERVED):
             return cls()
         pairs = tuple((ids[opening], ids[closing]) for opening, closing in PAIRS)

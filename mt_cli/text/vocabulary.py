@@ -56,11 +56,11 @@ class Vocabulary:
             write_bytes(folder / name, content)
 
     @classmethod
-    def load(cls, folder: Path, names: Iterable[str] = VOCABULARY_FILES) -> "Vocabulary":
+    def load(cls, folder: Path, names: Iterable[str] = VOCABULARY_FILES) -> Vocabulary:
         return cls.from_files({name: (folder / name).read_bytes() for name in names})
 
     @classmethod
-    def from_files(cls, files: dict[str, bytes]) -> "Vocabulary":
+    def from_files(cls, files: dict[str, bytes]) -> Vocabulary:
         source_pieces, target_pieces, *forms = msgspec.json.decode(files[PIECES])
         source_model, target_model = (files[name] for name in TOKENIZER_MODELS)
         words, profile = KnownWords(files[WORDS]), msgspec.json.decode(files.get(PROFILE, b"{}"), type=Profile)

@@ -53,7 +53,7 @@ class KnownWords:
     def prefers_curly_quotes(self) -> bool:
         return _CURLY in self
 
-    def joined(self, newer: "KnownWords") -> "KnownWords":
+    def joined(self, newer: KnownWords) -> KnownWords:
         """Merge two sets of words. A word that is in both takes its usual form from `newer`."""
         records = dict(zip(self._checksums, self._records, strict=True))
         for checksum, record in zip(newer._checksums, newer._records, strict=True):

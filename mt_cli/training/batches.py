@@ -27,7 +27,7 @@ LENGTH_CLASSES = (64, 128, 256, 512, 1024)
 
 class TokenizedPairs:
     def __init__(
-        self, ids: Int32s, lengths: Int32s, augmented: "TokenizedPairs | None" = None, origins: ArrayLike = ()
+        self, ids: Int32s, lengths: Int32s, augmented: TokenizedPairs | None = None, origins: ArrayLike = ()
     ) -> None:
         """`origins` has, in ascending order, the index of the pair that each of `augmented` was made from."""
         self._ids = ids  # source, target, source, ...

@@ -162,7 +162,7 @@ class CachedCorpus:
         folder = self.folder / f"vocabulary-{digest(config, [path.parent.name for path in self.new_files])}"
         return Vocabulary.load(cached_folder(folder, learn))
 
-    def tokenized(self, vocabulary: Vocabulary, config: Config) -> "TrainingData":
+    def tokenized(self, vocabulary: Vocabulary, config: Config) -> TrainingData:
         max_length, augment, matches = config.model.max_length, config.train.augment, reads_matches(config, vocabulary)
         extras = [extra.file.parent.name for extra in self.extras]
         folder = self.folder / f"tokens-{digest(vocabulary.files(), max_length, augment, extras)}"

@@ -22,7 +22,7 @@ FEWEST_CALIBRATED, MOST_CALIBRATED = 30, 500  # dev pairs
 
 
 @contextmanager
-def corpus_as_memory(corpus: Path, from_chinese: bool) -> Iterator["Memory"]:
+def corpus_as_memory(corpus: Path, from_chinese: bool) -> Iterator[Memory]:
     """The training pairs alone, so no dev or test pair is ever a match. A pair's origin is its row."""
     from mt_cli.translate.memory import Memory
     from mt_cli.translate.memory.index import Index, Unit, write_index
@@ -38,7 +38,7 @@ def append_matches(
     pairs: dict[int, PairIds],
     sources: Sequence[str],
     first_row: int,
-    memory: "Memory",
+    memory: Memory,
     vocabulary: Vocabulary,
     max_length: int,
 ) -> None:

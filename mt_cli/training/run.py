@@ -104,7 +104,7 @@ class RunRecord(msgspec.Struct):
         data_fingerprint: str,
         start_checksum: int | None,
         provenance: Provenance,
-    ) -> "RunRecord":
+    ) -> RunRecord:
         stored = settings | {key: list(map(files.printable, settings[key])) for key in PATH_KEYS if key in settings}
         if start := settings.get("train.start_from"):
             stored["train.start_from"] = files.printable(start)
@@ -133,14 +133,14 @@ class RunRecord(msgspec.Struct):
         own, asked = flatten(self.config), self._asked(settings)
         return max((float(asked[key]) / own[key] for key in BUDGET_KEYS if own[key] and asked[key]), default=0.0)
 
-    def lengthened(self, settings: Settings, sized: Settings) -> "RunRecord":
+    def lengthened(self, settings: Settings, sized: Settings) -> RunRecord:
         """Unfinished again, with the budget of `settings`, and with `sized` for what the user left open."""
         changes = {key: value for key, value in sized.items() if key not in settings}
         budget = {key: self._asked(settings)[key] for key in BUDGET_KEYS}
         config = build_config(flatten(self.config) | changes | budget)
         return msgspec.structs.replace(self, config=config, defaults=self.defaults | changes, finished=None)
 
-    def with_smaller_batches(self, settings: Settings) -> "RunRecord":
+    def with_smaller_batches(self, settings: Settings) -> RunRecord:
         """A run that ran out of memory may go on with smaller batches and more of them in a step."""
         train, asked = self.config.train, self._asked(settings)
         tokens, accumulate = (int(asked[key]) for key in _BATCH_KEYS)
@@ -221,7 +221,7 @@ class Run:
         self.write_record(record)
         return record
 
-    def go_on(self, record: RunRecord, progress: Progress) -> "Run":
+    def go_on(self, record: RunRecord, progress: Progress) -> Run:
         """Begin a replacement that resumes from this finished run's model, which is its best so far."""
         longer = Run(self.home, is_replacement=True)
         files.remove_files(longer.folder, RUN_FILES)
@@ -268,7 +268,7 @@ class Run:
             try:
                 saved = torch.load(path, map_location="cpu", weights_only=True)
                 progress, tensors = msgspec.convert(saved["progress"], Progress), saved["tensors"]
-            except (RuntimeError, EOFError, OSError, KeyError, ValueError, pickle.UnpicklingError):
+            except RuntimeError, EOFError, OSError, KeyError, ValueError, pickle.UnpicklingError:
                 raise damaged(path, "it is not a whole checkpoint") from None
         (self.folder / REPORT).unlink(missing_ok=True)  # it tells of an ending that no longer holds
         with self.metrics.open("ab") as file:

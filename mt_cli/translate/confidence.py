@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
     fixed: float | None = None  # its confidence, if the model had no part in it
 
     @classmethod
-    def approved(cls, source: str, text: str, match: Match) -> "Evidence":
+    def approved(cls, source: str, text: str, match: Match) -> Evidence:
         return cls(source, text, match=match, fixed=1.0 if match.similarity == 1 else ADAPTED)
 
 
@@ -58,7 +58,7 @@ class Estimator:
     lexicon: Mapping[str, Entry] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Estimator":
+    def of(cls, bundle: Bundle) -> Estimator:
         return cls(_load_weights(bundle), {} if bundle.config.data.from_chinese else bundle.vocabulary.profile.lexicon)
 
     def __call__(self, evidence: Sequence[Evidence]) -> float:
@@ -87,7 +87,7 @@ class Estimator:
         match = similarity, similarity * one.closeness
         return 1.0, probability, agreement, *lengths, *doubts, copied, copied**2, code, *words, *match
 
-    def fitted(self, evidence: Sequence[Evidence], chrf: Sequence[float]) -> "Estimator":
+    def fitted(self, evidence: Sequence[Evidence], chrf: Sequence[float]) -> Estimator:
         """Newton's method on the cross-entropy, with each sentence's chrF, from 0 to 1, as a soft label."""
         import numpy as np
 

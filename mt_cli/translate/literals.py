@@ -84,7 +84,7 @@ class Literal(NamedTuple):
     text: str
     span: Span  # what takes its place if it has to be masked
     other_forms: str = ""  # a pattern for what may stand for it in a translation, such as 半 for ½
-    number: "Number | None" = None  # if set, any numeral of equal value may stand for it
+    number: Number | None = None  # if set, any numeral of equal value may stand for it
 
     @property
     def is_word(self) -> bool:
@@ -260,7 +260,7 @@ def _has_word(text: str, word: str) -> tuple[int, int] | None:
     return None
 
 
-def _is_same(literal: Literal, number: "Number", translation: str) -> bool:
+def _is_same(literal: Literal, number: Number, translation: str) -> bool:
     """Whether `number`, which has the literal's value, also has its sign and says nothing more."""
     before, after, written = translation[: number.start].rstrip(), translation[number.end :].lstrip(), literal.span.text
     if re.search(r"\d[.:]$", before) or re.match(r"[.:]\d", after):  # it is part of a version or a time
@@ -273,7 +273,7 @@ def _is_same(literal: Literal, number: "Number", translation: str) -> bool:
     return bool(re.search(minus, before)) == bool(is_negative) and is_percentage == written.endswith("%")
 
 
-def _written(number: "Number", in_english: bool) -> str:
+def _written(number: Number, in_english: bool) -> str:
     """A number as the target language writes it: "3 million" as 300万, and 300万 as 3,000,000."""
     if re.fullmatch(r"[\d.,]+[km]?", number.text):  # 5m is five million or five metres
         return number.text

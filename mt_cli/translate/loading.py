@@ -87,7 +87,7 @@ def open_engine(bundle: Bundle, name: EngineName, sampling: Sampling | None = No
     return engine
 
 
-def open_memory(bundle: Bundle, memory: MemorySource, encoding: str | None = None) -> "Memory | None":
+def open_memory(bundle: Bundle, memory: MemorySource, encoding: str | None = None) -> Memory | None:
     """The model's own memory, and then the given files. None if there is neither, or `memory` is False."""
     given = [memory] if isinstance(memory, str | os.PathLike) else [] if isinstance(memory, bool) else memory or []
     if memory is False or not (given or bundle.memory_files()):

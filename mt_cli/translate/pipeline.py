@@ -36,7 +36,7 @@ class Plan(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, bundle: Bundle, engine: Engine, memory: "Memory | None" = None) -> None:
+    def __init__(self, bundle: Bundle, engine: Engine, memory: Memory | None = None) -> None:
         self._memory, self._reads_matches = memory, reads_matches(bundle.config, bundle.vocabulary)
         self._lexicon = bundle.vocabulary.profile.lexicon
         self._typesetter = Typesetter(bundle)

@@ -45,7 +45,7 @@ class Sentence(NamedTuple):
     ids: list[int]
     literals: Sequence[Literal] = ()
     unknown_words: int = 0
-    near: "NearMatch | None" = None
+    near: NearMatch | None = None
 
 
 class Checked(NamedTuple):

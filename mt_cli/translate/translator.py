@@ -74,7 +74,7 @@ class Translator:
         bundle: Bundle,
         engine: Engine,
         glossary: GlossarySource | Glossary | None = None,
-        memory: "Memory | None" = None,
+        memory: Memory | None = None,
         others: Sequence[tuple[Bundle, Engine]] = (),
     ) -> None:
         """The hypotheses of `others` are pooled with this model's."""
@@ -101,7 +101,7 @@ class Translator:
         memory: MemorySource = True,
         encoding: str | None = None,
         sampling: Sampling | None = None,
-    ) -> "Translator":
+    ) -> Translator:
         """`model` is a run or an exported folder. By default `MT_MODEL`, else the newest finished run.
         Several are pooled.
 
@@ -119,9 +119,9 @@ class Translator:
         engine: EngineName,
         glossary: GlossarySource | Glossary | None,
         rerank: bool,
-        memory: "Memory | None",
+        memory: Memory | None,
         sampling: Sampling | None = None,
-    ) -> "Translator":
+    ) -> Translator:
         changes = ({} if rerank else {"rerank": False}) | ({"beam": 1} if sampling else {})
         first, *others = ((with_decoding(one, changes), open_engine(one, engine, sampling)) for one in bundles)
         return cls(*first, glossary, memory, others)

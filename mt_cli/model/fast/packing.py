@@ -89,7 +89,7 @@ class Sentences:
         """Each token's place in its sentence."""
         return np.arange(len(self.ids)) - np.repeat(self.starts, self.lengths)
 
-    def take(self, indices: Ints) -> "Sentences":
+    def take(self, indices: Ints) -> Sentences:
         return gather_sentences(self.ids, self.starts[indices], self.lengths[indices])
 
 

@@ -34,14 +34,14 @@ class Memory:
     hidden: frozenset[str] = frozenset()  # the overlap keys of sentences that must not be found
 
     @classmethod
-    def of(cls, bundle: Bundle, locations: Sequence[str] = (), encoding: str | None = None) -> "Memory":
+    def of(cls, bundle: Bundle, locations: Sequence[str] = (), encoding: str | None = None) -> Memory:
         """The model's own memory, if it has one, and after it the files at `locations`."""
         data = bundle.config.data
         own = list(_own_indexes(bundle))
         given = (_index(group, msgspec.structs.replace(data, encoding=encoding)) for group in _groups(locations))
         return cls([*own, *given], data.from_chinese)
 
-    def without(self, pairs: Iterable[Pair]) -> "Memory":
+    def without(self, pairs: Iterable[Pair]) -> Memory:
         """This memory, less every unit that shares a sentence with these pairs."""
         return replace(self, hidden=self.hidden | overlap_keys((pair[:2] for pair in pairs), self.from_chinese))
 

@@ -57,7 +57,7 @@ class Index:
     @classmethod
     def cached(
         cls, files: Sequence[Path], settings: object, read: Callable[[], Iterable[Unit]], from_chinese: bool
-    ) -> "Index":
+    ) -> Index:
         """`read` is called only if these files have changed, or have not been read with these settings."""
         root = cache_folder("memories")
         home = root / digest([os.fsencode(path.resolve()) for path in files], settings, from_chinese)

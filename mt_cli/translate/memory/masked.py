@@ -17,7 +17,7 @@ MAX_CODES = 20
 _AROUND = f" \xa0\u3000{Mark.EMOJI}"
 
 
-def with_approved_sentences(masked: Masked, memory: "Memory") -> tuple[Masked, list[Evidence]]:
+def with_approved_sentences(masked: Masked, memory: Memory) -> tuple[Masked, list[Evidence]]:
     """Replace each sentence that the memory has with its translation, as a span that the model never sees."""
     language, remaining = "zh" if memory.from_chinese else "en", iter(masked.spans)
     pieces, evidence = list[Masked](), list[Evidence]()

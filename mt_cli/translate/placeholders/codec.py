@@ -16,7 +16,7 @@ UNEXPECTED = -1  # in place of an index: the model wrote a symbol that it was no
 _CLAUSE_ENDS = "，。；：？！,.;:?!"
 
 
-def codec_for(bundle: Bundle) -> "SymbolCodec | NameCodec":
+def codec_for(bundle: Bundle) -> SymbolCodec | NameCodec:
     vocabulary, train = bundle.vocabulary, bundle.config.train
     knows_symbols = vocabulary.source.symbols.ids and (train.augment or train.start_from)
     return SymbolCodec(vocabulary) if knows_symbols else NameCodec(vocabulary.source, vocabulary.target)

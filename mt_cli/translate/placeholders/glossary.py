@@ -79,7 +79,7 @@ class Glossary:
             warn(f"{skipped[0]}, so this entry is not used{others}.")
 
     @classmethod
-    def load(cls, source: GlossarySource, data: DataConfig | None = None, encoding: str | None = None) -> "Glossary":
+    def load(cls, source: GlossarySource, data: DataConfig | None = None, encoding: str | None = None) -> Glossary:
         """From a mapping, or from a file in any corpus format. `data` gives the model's direction and script."""
         if isinstance(source, Mapping):
             return cls((term, translation, "The glossary") for term, translation in source.items())

@@ -203,7 +203,7 @@ def _hide_links_in(candidate: re.Match[str]) -> str:
 
 
 @cache
-def _linkifier() -> "LinkifyIt":
+def _linkifier() -> LinkifyIt:
     from linkify_it import LinkifyIt  # imported here, so that a text with no link does not wait for it
     from linkify_it.tlds import TLDS
 
