@@ -74,4 +74,4 @@ def spooled_columns(file: BufferedRandom) -> Iterator[list[tuple[Any, ...]]]:
 
 
 def spooled_pairs(file: BufferedRandom) -> Iterator[Pair]:
-    return (pair for columns in spooled_columns(file) for pair in map(Pair, *columns))
+    return (pair for columns in spooled_columns(file) for pair in map(Pair, *columns, strict=True))

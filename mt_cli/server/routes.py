@@ -138,7 +138,7 @@ def _response(
             approved_passage(translator, passage) or one for passage, one in zip(passages, results, strict=True)
         )
         by_text = [[checked(page, passage, next(remaining)) for passage in page.passages] for page in documents]
-        nbest = list(map(_rendered, documents, by_text))
+        nbest = list(map(_rendered, documents, by_text, strict=True))
     fields: dict[str, list[Any]] = {
         "translated_text": [texts[0] for texts in nbest],
         "warnings": [list(dict.fromkeys(warning for one in own for warning in one.warnings)) for own in by_text],

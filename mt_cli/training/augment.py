@@ -66,7 +66,7 @@ def augmented_pairs(
     english, chinese = (sources, targets)[::order]
     aligner = WordAligner(vocabulary.profile.lexicon or learn_profile(english, chinese).lexicon, english)
     for index, *sides in placeholder_examples(english, chinese, aligner, rng):
-        source, target = map(_encode, sides[::order], (vocabulary.source, vocabulary.target))
+        source, target = map(_encode, sides[::order], (vocabulary.source, vocabulary.target), strict=True)
         if max(len(source), len(target)) <= max_length:
             pairs[index] = source, target
     return pairs
@@ -217,7 +217,7 @@ class RandomFiller:
             ids[np.repeat(replaced, sizes)] = inserted.ids
             return Sentences(ids, np.add.reduceat(sizes, side.starts))
 
-        source, target = map(filled, (source, target), self._slots, self._fillers)
+        source, target = map(filled, (source, target), self._slots, self._fillers, strict=True)
         return source, target
 
 

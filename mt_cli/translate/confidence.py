@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import mul
 from typing import NamedTuple
 
 import msgspec
@@ -66,7 +65,7 @@ class Estimator:
         total = length = 0.0
         for one in evidence:
             if (value := one.fixed) is None:
-                value = MOST_FROM_MODEL / (1 + math.exp(-sum(map(mul, self.weights, self.features(one)))))
+                value = MOST_FROM_MODEL / (1 + math.exp(-math.sumprod(self.weights, self.features(one))))
             total, length = total + value * len(one.source), length + len(one.source)
         return round(total / length, 4)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import mul
 
 from fastchrf import pairwise_chrf
 
@@ -21,7 +20,7 @@ def pooled(by_model: Sequence[Sequence[Candidate]], nbest: int) -> list[Candidat
     def order(index: int) -> tuple[int, float]:
         # A model that knows a word, or has no lexicon entry to miss it by, is not the better for that.
         faults = sum(check.code not in ("unknown_words", "dropped_words") for check in candidates[index].checks)
-        return faults, -sum(map(mul, chrf[index], weights))
+        return faults, -math.sumprod(chrf[index], weights)
 
     distinct: dict[str, Candidate] = {}
     for index in sorted(range(len(candidates)), key=order):

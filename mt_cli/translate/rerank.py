@@ -7,7 +7,6 @@ minimum Bayes risk (MBR) decoding. That also corrects beam search's liking for t
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -154,7 +153,7 @@ class Reranker:
             ]
             top = max(scores)
             weights = [math.exp(MBR_SHARPNESS * (score - top)) for score in scores]
-            yield weights, [sum(map(mul, row, weights)) for row in similarities[: len(texts)]]
+            yield weights, [math.sumprod(row[: len(texts)], weights) for row in similarities[: len(texts)]]
 
     def _rank(
         self, sentence: Sentence, drafts: Iterable[Draft], agreement: float | None, rerank: bool, nbest: int

@@ -80,7 +80,7 @@ def faithfulness(
     print(f"\nUnbalanced marks: {unbalanced} of {len(plain) + len(marked):,} outputs, {CASES} with quotations added.")
     print(f"Doubled words: {doubled[0]} of {len(plain):,} outputs, and {doubled[1]} of the references.")
     if outputs:
-        write_lines(outputs, [*lines, *map("{}\t{}".format, quoted, marked)])
+        write_lines(outputs, [*lines, *map("{}\t{}".format, quoted, marked, strict=True)])
 
 
 def _has(text: str, item: str) -> bool:

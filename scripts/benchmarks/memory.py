@@ -36,7 +36,7 @@ def quality(
     sources, references = corpus.column(split, 0), corpus.column(split, 1)
     memory = open_memory(alone.bundle, True) or open_memory(alone.bundle, corpus.path("train"))
     assert memory
-    memory = memory.without(map(Pair, sources, references))
+    memory = memory.without(map(Pair, sources, references, strict=True))
     results = Translator(alone.bundle, alone.engine, memory=memory).translate(sources)
     systems = {
         "Model alone": [result.text for result in alone.translate(sources)],

@@ -130,7 +130,9 @@ def test_a_misaligned_test_set_is_noticed(mt, tmp_path):
     )
     (tmp_path / "hyp").write_text("\n".join(chinese[:500]), "utf-8")
     for shift in (0, 1):
-        (tmp_path / "test.tsv").write_text("\n".join(map("{}\t{}".format, english[:500], chinese[shift:])), "utf-8")
+        (tmp_path / "test.tsv").write_text(
+            "\n".join(map("{}\t{}".format, english[:500], chinese[shift:], strict=False)), "utf-8"
+        )
         outcome = mt("eval", "--hyp", tmp_path / "hyp", "--test", tmp_path / "test.tsv")
         assert ("misaligned from line 1 " in outcome.err) == bool(shift)
 

@@ -165,14 +165,14 @@ def test_repeated_nans_stop_the_run_and_keep_the_last_good_checkpoint(train, tmp
 
 @pytest.mark.parametrize("message", ["CUDA out of memory", "DefaultCPUAllocator: not enough memory"])
 def test_out_of_memory_splits_the_batch_and_learns_the_same(train, tmp_path, message):
-    tensors = Objective.tensors
+    forward = Objective.forward
 
     def small_memory(objective, batch):
         if objective.training and batch.target_tokens > 60:
             raise RuntimeError(message)
-        return tensors(objective, batch)
+        return forward(objective, batch)
 
-    with mock.patch.object(Objective, "tensors", small_memory):
+    with mock.patch.object(Objective, "forward", small_memory):
         assert "out of memory" in train("--steps=4", "--set=model.dropout=0").err
     train("--steps=4", "--set=model.dropout=0", out="roomy")
     assert_close(weights(tmp_path / "run"), weights(tmp_path / "roomy"), atol=1e-4, rtol=0)

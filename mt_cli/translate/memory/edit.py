@@ -7,7 +7,6 @@ edit takes from a hypothesis only the stretches that bring in a new word's trans
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from operator import mul
 
 from fastchrf import pairwise_chrf
 from rapidfuzz.distance import Indel
@@ -70,7 +69,7 @@ class NearMatch:
 
         def merit(place: int) -> float:
             text, (to_match, *to_drafts) = texts[place], chrf[place]
-            agreement = sum(map(mul, to_drafts, weights)) / sum(weights)
+            agreement = math.sumprod(to_drafts, weights) / sum(weights)
             cost = UNRESOLVED_COST * self._unresolved(own := split(text)) / len(self._new)
             cost += STALE_COST * len(self._stale.intersection(own)) + self._may_say_the_opposite(text)
             return float(trust * to_match + (1 - trust) * agreement) / 100 - cost
