@@ -88,9 +88,10 @@ def speed(
         words = first[: len(first) // 2] + second[len(second) // 2 :]
         return " ".join(words), chinese[: len(chinese) // 2] + more_chinese[len(more_chinese) // 2 :]
 
-    rows = [*real, *(spliced() for _ in range(pairs - len(real)))][:pairs]
-    memory = write_lines(work / "memory.tsv", list(map("\t".join, rows)))
-    del rows
+    work.mkdir(parents=True, exist_ok=True)
+    # A row at a time, because a child process's peak memory starts from its parent's.
+    with (memory := work / "memory.tsv").open("w", encoding="utf-8") as file:
+        file.writelines("{}\t{}\n".format(*(real[at] if at < len(real) else spliced())) for at in range(pairs))
     lines = write_lines(work / "sources.txt", corpus.column("dev", 0) + corpus.column("test", 0))
     translate = (*MT, "translate", "--model", model)
     with tempfile.TemporaryDirectory() as cache:

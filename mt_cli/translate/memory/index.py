@@ -22,7 +22,7 @@ from mt_cli.translate.memory.words import compared_words, literal_kind, split
 INDEX_VERSION = 3  # raise it when the same file would be read or indexed differently
 INDEXES_KEPT = 32
 HASHED_BYTES = 8 << 20  # a larger file is known by its size and times, as hashing it would slow every command
-HEAP_BYTES = 64 << 20
+HEAP_BYTES = 256 << 20
 RAREST_BIGRAMS, CANDIDATES, MAX_SAME = 8, 8, 50
 MAX_WORDS = 300  # a longer text is matched exactly, or by its sentences
 LEXICON_PAIRS, FEWEST_LEXICON_PAIRS = 30_000, 100
