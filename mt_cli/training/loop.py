@@ -212,7 +212,7 @@ class Loop:
             raise self._diverged()
         is_best = progress.keeps_last or (bleu, -loss) > (progress.best_bleu, -progress.best_loss)
         if self._config.start_from and len(validator.dev) < FEWEST_FOR_BLEU:
-            is_best = loss < progress.best_loss
+            is_best = (-loss, bleu) > (-progress.best_loss, progress.best_bleu)
         gained = is_best or loss < progress.lowest_loss
         progress.validations_without_gain = 0 if gained else progress.validations_without_gain + 1
         progress.lowest_loss = min(progress.lowest_loss, loss)

@@ -12,9 +12,9 @@ def pooled(by_model: Sequence[Sequence[Candidate]], nbest: int) -> list[Candidat
     """As within one beam: those that fail the fewest checks, and of these the one with the highest expected chrF."""
     candidates = [candidate for own in by_model for candidate in own]
     texts, weights = [one.text for one in candidates], list[float]()
-    for own in by_model:  # each model has one vote, as scores for different tokens cannot be compared
+    for own in by_model:  # scores for different tokens compare only roughly, so a model's vote depends little on them
         shares = [math.exp(MBR_SHARPNESS * (one.score - own[0].score)) for one in own]
-        weights += [share / sum(shares) for share in shares]
+        weights += [math.exp(own[0].score) * share / sum(shares) for share in shares]
     [chrf] = pairwise_chrf([texts], [texts], char_order=MBR_CHARACTER_ORDER)
 
     def order(index: int) -> tuple[int, float]:

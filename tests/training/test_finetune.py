@@ -19,7 +19,7 @@ from mt_cli.corpus.pair import Pair
 from mt_cli.evaluation.analysis import seen_in_training
 from mt_cli.text.growth import grown
 from mt_cli.training.loop import Loop
-from mt_cli.training.step import TrainStep
+from mt_cli.training.step import TrainStep, Validation, Validator
 
 LINES = (TOY / "train.tsv").read_text("utf-8").splitlines()
 LONG_ENOUGH = "--steps=250", "--set=train.validations=1", "--set=train.batch_tokens=256"  # for BLEU to mean something
@@ -202,3 +202,9 @@ def test_a_run_that_went_back_to_its_start_resumes_after_a_stop_in_its_export(tu
             assert tune("--steps=1").status == 130
         assert tune("--steps=1").status == 0
     assert weights(tmp_path / "run")["source_embedding"].equal(weights(start)["source_embedding"])
+
+
+def test_a_handful_of_dev_pairs_choose_by_their_loss(tune):
+    scores = iter([(4.9, 10.0), (2.9, 5.0)])
+    with mock.patch.object(Validator, "__call__", lambda self, *_: Validation(*next(scores), [""] * len(self.dev))):
+        assert "Kept step 2" in tune("--steps=2", "--set=train.validations=1").err
