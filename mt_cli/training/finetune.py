@@ -162,12 +162,12 @@ class Pretrained(Initializer):
         """`sized` is what training this shape from scratch would get."""
         first = self.bundle.config.train
         grows = config.train.grow_vocabulary
-        adam, muon = (
-            np.interp(self._new_share, NEW_SHARES, scales) if grows else FIXED_VOCABULARY_SCALE
-            for scales in (ADAM_SCALES, MUON_SCALES)
-        )
         if first.start_from:  # a fine-tuned model's rates are lowered already
             adam = muon = 1.0
+        elif grows:
+            adam, muon = (np.interp(self._new_share, NEW_SHARES, scales) for scales in (ADAM_SCALES, MUON_SCALES))
+        else:
+            adam = muon = FIXED_VOCABULARY_SCALE
         tuned: Settings = {
             "train.learning_rate": float(f"{adam * first.learning_rate:.3g}"),
             "train.muon_learning_rate": float(f"{muon * first.muon_learning_rate:.3g}"),

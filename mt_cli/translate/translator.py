@@ -227,9 +227,8 @@ def translate_stream(
 def _estimated_bytes(result: Translation) -> int:
     texts = sum(250 + 2 * len(result.source) + 2 * len(one.text) for one in result.nbest)
     texts += 400 + 2 * len(result.match.source + result.match.text) if result.match else 0
-    return (
-        400 + 350 * (len(result.checks) + len(result.evidence)) + texts
-    )  # the constants are Python's overhead for each object
+    objects = len(result.checks) + len(result.evidence)
+    return 400 + 350 * objects + texts  # the constants are Python's overhead for each object
 
 
 def _valid_text(text: str) -> str:
