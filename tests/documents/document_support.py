@@ -5,9 +5,12 @@ import re
 from pathlib import Path
 
 import docx
+import polib
+from stand_ins import saying
 
 from mt_cli import documents
 from mt_cli.io.input_file import FileInMemory
+from mt_cli.translate.document import translate_document
 
 SAMPLES = {path.name: path.read_bytes() for path in sorted(Path(__file__).with_name("samples").iterdir())}
 TEXT_SAMPLES = list(SAMPLES)
@@ -54,3 +57,16 @@ def in_hao(text):
 
 def hao(name, content=None):
     return rendered(parsed(name, content), in_hao).decode()
+
+
+def by_pipeline(bundle, name, content=None):
+    content = SAMPLES[name] if content is None else content.encode()
+    return translate_document(saying(bundle, "好"), content, name).content.decode()
+
+
+def po_translation(*entries, language="zh_CN"):
+    po = polib.POFile()
+    po.metadata = {"Language": language}
+    po.extend(polib.POEntry(**entry) for entry in entries)
+    document = parsed("a.po", str(po))
+    return polib.pofile(rendered(document, in_hao).decode()), document.notes

@@ -2,24 +2,16 @@
 
 import io
 import json
-import shutil
-import subprocess
 import zipfile
 
-import docx
-import polib
 import pytest
-from document_support import SAMPLES, hao, in_hao, parsed, rendered, texts, word_file
-from docx.oxml import parse_xml
-from docx.oxml.ns import nsdecls
+from document_support import SAMPLES, by_pipeline, hao, parsed, po_translation, rendered, texts
 from linkify_it import LinkifyIt
 from lxml import etree
-from stand_ins import saying
 
 from mt_cli import UserError
 from mt_cli.config import DataConfig
 from mt_cli.corpus.reading import read_pairs
-from mt_cli.translate.document import translate_document
 
 # All the prose of each sample. Everything else must come out as it went in.
 PROSE = {
@@ -33,11 +25,6 @@ PROSE = {
     "mkdocs.md": "home|The dog runs fast.|Be careful|Close the window before you leave.|Open this"
     "|I like this book.|day|We went to school.|Buy the book|Apple|A red fruit.",
 }
-
-
-def by_pipeline(bundle, name, content=None):
-    content = SAMPLES[name] if content is None else content.encode()
-    return translate_document(saying(bundle, "好"), content, name).content.decode()
 
 
 @pytest.mark.parametrize("name", PROSE)
@@ -185,127 +172,6 @@ def test_xliff_in_another_language_is_refused():
         parsed("a.xlf", SAMPLES["version-2.xlf"].replace(b'srcLang="en"', b'srcLang="en" trgLang="ja"'))
 
 
-def test_word_formatting_follows_its_words():
-    document = parsed("report.docx")
-    assert texts("report.docx") == [
-        "The first day",
-        "Read <1>this book</1> today<br 2/>The cat",
-        "The dog",
-        "The header",
-    ]
-    content = document.render(["第一天", "今天读<1>这本书</1><br 2/>猫", "狗", "页眉"])
-    result = docx.Document(io.BytesIO(content))
-    runs = [(run.text, run.bold) for run in result.paragraphs[1].runs]
-    assert runs == [("今天读", None), ("这本书", True), ("\t", None), ("猫", None)]
-    assert (result.tables[0].cell(0, 0).text, result.sections[0].header.paragraphs[0].text) == ("狗", "页眉")
-    old, new = (zipfile.ZipFile(io.BytesIO(one)) for one in (SAMPLES["report.docx"], content))
-    assert [name for name in old.namelist() if old.read(name) != new.read(name)] == [
-        "word/document.xml",
-        "word/header1.xml",
-    ]
-
-
-def test_word_links_fields_bookmarks_and_text_boxes_stay():
-    def run(inside):
-        return f"<w:r>{inside}</w:r>"
-
-    field = [f'<w:fldChar w:fldCharType="{step}"/>' for step in ("begin", "separate", "end")]
-    paragraph = "".join(
-        [
-            run("<w:pict><w:txbxContent><w:p><w:r><w:t>The box</w:t></w:r></w:p></w:txbxContent></w:pict>"),
-            run("<w:t>Re</w:t>") + '<w:bookmarkStart w:id="0" w:name="a"/><w:bookmarkEnd w:id="0"/>',
-            run('<w:t xml:space="preserve">ad </w:t>') + '<w:del w:id="1"><w:r><w:delText>no</w:delText></w:r></w:del>',
-            '<w:hyperlink w:anchor="a">' + run("<w:rPr><w:i/></w:rPr><w:t>this</w:t>") + "</w:hyperlink>",
-            run('<w:t xml:space="preserve"> on page </w:t>'),
-            *map(run, [field[0], "<w:instrText>PAGE</w:instrText>", field[1], "<w:t>3</w:t>", field[2]]),
-        ]
-    )
-    saved = word_file(lambda new: new.element.body.insert(0, parse_xml(f"<w:p {nsdecls('w')}>{paragraph}</w:p>")))
-    assert texts("a.docx", saved) == ["The box", "Read <1>this</1> on page <2/>"]
-    [result] = docx.Document(io.BytesIO(parsed("a.docx", saved).render(["框", "在第<2/>页读<1>这个</1>"]))).paragraphs
-    assert result.text == "在第3页读这个" and result.hyperlinks[0].runs[0].italic
-    assert len(result._p.xpath(".//w:bookmarkStart | .//w:delText | .//w:instrText | .//w:txbxContent")) == 4
-
-
-def test_a_word_bookmark_holds_the_same_words():
-    start, end = '<w:bookmarkStart w:id="{0}" w:name="_Ref{0}"/>'.format, '<w:bookmarkEnd w:id="{}"/>'.format
-    run = '<w:r><w:t xml:space="preserve">{}</w:t></w:r>'.format
-    caption = f"<w:p {nsdecls('w')}>{start(1)}{run('Figure 1')}{end(1)}{run(' The dog')}{start(2)}{end(2)}</w:p>"
-    saved = word_file(lambda new: new.element.body.insert(0, parse_xml(caption)))
-    assert texts("a.docx", saved) == ["<1>Figure 1</1> The dog"]
-    result = zipfile.ZipFile(io.BytesIO(parsed("a.docx", saved).render(["<1>图 1</1>狗"]))).read("word/document.xml")
-    assert start(2) + end(2) + start(1) + run("图 1") + end(1) + run("狗") in result.decode()
-
-
-@pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext")
-@pytest.mark.parametrize("name", ["menus.pot", "formats-and-escapes.pot", "sphinx.pot"])
-@pytest.mark.parametrize("mark", "&_")
-def test_msgfmt_accepts_the_translation(toy_bundle, name, mark):
-    result = by_pipeline(toy_bundle, name).replace("#, fuzzy,", "#,").replace("#, fuzzy\n", "")
-    command = ["msgfmt", "--check", f"--check-accelerators={mark}", "-o", "-", "-"]
-    outcome = subprocess.run(command, input=result.encode(), capture_output=True, check=False)
-    assert outcome.returncode == 0, outcome.stderr
-
-
-@pytest.mark.parametrize(
-    ("name", "lines"),
-    [
-        ("menus.pot", ['"好(_O)"', '"好(_D)"', r'"好(&O)...\tCtrl+O"', 'credits"\nmsgstr ""\n']),
-        ("formats-and-escapes.pot", [r'"\033[1m好\033[0m 好\n"', r'"\a好"', 'd_oor"\nmsgstr "好(_O)"']),
-        ("sphinx.pot", ["Python_", '"好::"', "B<好>", "I<好>"]),
-    ],
-)
-def test_mnemonics_escapes_and_references_survive(toy_bundle, name, lines):
-    result = by_pipeline(toy_bundle, name)
-    assert [line for line in lines if line not in result] == []
-
-
-def test_a_reference_is_set_apart_from_chinese(toy_bundle):
-    results = saying(toy_bundle, "好").translate(["the dog Python_", "_the dog_"])
-    assert [result.text for result in results] == ["好 Python_", "_好_"]
-
-
-def po_translation(*entries, language="zh_CN"):
-    po = polib.POFile()
-    po.metadata = {"Language": language}
-    po.extend(polib.POEntry(**entry) for entry in entries)
-    document = parsed("a.po", str(po))
-    return polib.pofile(rendered(document, in_hao).decode()), document.notes
-
-
-@pytest.mark.parametrize(
-    ("message", "expected"),
-    [
-        (
-            "\n\t# Make a role\n\tkubectl create role foo --verb=get,list",
-            "\n\t# 好\n\tkubectl create role foo --verb=get,list",
-        ),
-        ("# Make it\nmake all \\\n  now\n\nThe dog runs.", "# 好\nmake all \\\n  now\n\n好."),
-        ("Save _As...", "好(_A)..."),
-        ("git commit --amend", "git commit --amend"),
-        (">>> the_dog()  # runs", ">>> the_dog()  # runs"),
-        ("Bad file_name", "好_好"),
-    ],
-)
-def test_commands_are_copied_and_their_comments_translated(message, expected):
-    assert po_translation({"msgid": message}, {"msgid": "_Open"})[0][0].msgstr == expected
-
-
-def test_a_fuzzy_entry_is_translated_again_and_stays_fuzzy():
-    stale = {"msgid": "Open the door", "msgstr": "打开窗户", "flags": ["fuzzy"], "previous_msgid": "Open the window"}
-    (entry, same), notes = po_translation(stale, {"msgid": "OK", "msgstr": "OK"})
-    assert (entry.msgstr, entry.flags, entry.previous_msgid) == ("好", ["fuzzy"], "Open the window")
-    assert same.msgstr == "OK" and notes == [
-        "fuzzy entries were translated again, and are still fuzzy unless approved: 1."
-    ]
-
-
-@pytest.mark.parametrize("language", ["en", "en_US", "", "zh_CN"])
-def test_an_english_po_file_is_translated(language):
-    po, _ = po_translation({"msgid": "The dog", "msgstr": "The dog"}, language=language)
-    assert (po.metadata["Language"], po[0].msgstr, po[0].fuzzy) == ("zh_CN", "好", True)
-
-
 def zip_of(members):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
@@ -386,15 +252,6 @@ def test_chinese_in_a_file_that_claims_to_be_english_is_kept():
     units = unit("The dog", "狗") + unit("A cat", "A cat")
     saved = f'<xliff version="1.2"><file source-language="en" target-language="en"><body>{units}</body></file></xliff>'
     assert etree.fromstring(hao("a.xlf", saved)).xpath("//target/text()") == ["狗", "好"]
-
-
-def test_a_draft_that_is_translated_again_is_kept_beside_its_entry():
-    once = hao("a.po", '#, fuzzy\nmsgid "The dog"\nmsgstr "草\\n稿"\n')
-    for result in (once, hao("a.po", once)):
-        assert [(entry.msgstr, entry.tcomment) for entry in polib.pofile(result)] == [("好", "replaced: 草\\n稿")]
-    unit = '<trans-unit id="1"><source>The dog</source><target state="new">草稿</target></trans-unit>'
-    root = etree.fromstring(hao("a.xlf", f'<xliff version="1.2"><file><body>{unit}</body></file></xliff>'))
-    assert root.xpath("//target/text() | //note/text()") == ["好", "replaced: 草稿"]
 
 
 @pytest.mark.parametrize(
