@@ -18,7 +18,7 @@ from mt_cli.config import DecodingConfig
 from mt_cli.config.loading import SHIPPED_CONFIGS, as_yaml
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.records import AUDIT_FILE, load_audit
-from mt_cli.engines import Engine, output_limit
+from mt_cli.engines import Engine, ScoringEngine, output_limit
 from mt_cli.engines.ct2 import open_ct2
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.errors import UserError
@@ -30,16 +30,16 @@ from mt_cli.model.positions import sinusoid
 from mt_cli.model.transformer import Transformer
 from mt_cli.text.vocabulary import Vocabulary
 
-# Scoring needs the text pipeline, which opens models through this module, so callers pass these two in.
-Bleu = Callable[[Bundle, Engine, Sequence[Pair]], tuple[float, list[str]]]
+# Scoring needs the text pipeline, which opens models through this module, so callers pass it in.
 Scores = Callable[[Bundle, Engine, Sequence[Pair]], Mapping[str, tuple[float, str]]]
 
 ACTIVATIONS = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU, "swish": specs.Activation.SWISH}
 
-MAX_INT8_BLEU_DROP = 0.3  # dev BLEU
-MAX_INT8_LOGPROB_DROP = 0.02  # with no dev set; log-probability for each token
+# For each token. int8 changes the dev BLEU at random by more than it costs, so BLEU cannot judge it.
+MAX_INT8_LOSS_RISE = 0.015
+LARGEST_INT8 = 64  # CPUs without VNNI add two products in 16 bits, which larger weights would overflow
 MIN_WIDTH_WITHOUT_DEV = 256  # a narrower model is fast enough as it is
-COMPARED_SENTENCES, SAMPLE_SENTENCES = 32, 16
+COMPARED_SENTENCES, SAMPLE_SENTENCES, SCORED_PAIRS = 32, 16, 250
 SAMPLE = SHIPPED_CONFIGS.parent / "data/toy/dev.tsv"
 SCORE_TOLERANCE = 1e-3
 MIN_AGREEMENT = 0.9  # rounding may break a near tie the other way; a wrong export almost never agrees
@@ -64,35 +64,20 @@ class ExportError(UserError):
         super().__init__(f"The CTranslate2 export was discarded, as {cause}. The model is intact, and runs on torch.")
 
 
-def export_or_warn(
-    bundle: Bundle,
-    model: Transformer,
-    dev: Sequence[Pair] = (),
-    bleu: Bleu | None = None,
-    dev_bleu: float | None = None,
-) -> None:
+def export_or_warn(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = ()) -> None:
     """For callers whose real product is the model, which works on the torch engine without an export."""
     try:
-        export_ct2(bundle, model, dev, bleu, dev_bleu)
+        export_ct2(bundle, model, dev)
     except ExportError as error:
         warn(str(error))
 
 
-def export_ct2(
-    bundle: Bundle,
-    model: Transformer,
-    dev: Sequence[Pair] = (),
-    bleu: Bleu | None = None,
-    dev_bleu: float | None = None,
-) -> None:
-    """Put an export into the bundle's folder, once it is known to match torch. It is int8 if that costs little.
-
-    `dev_bleu` is the float32 model's, if the caller has it already.
-    """
+def export_ct2(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = ()) -> None:
+    """Put an export into the bundle's folder, once it is known to match torch. It is int8 if that costs little."""
     vocabulary = bundle.vocabulary
     with files.scratch_folder(bundle.folder) as scratch:
 
-        def convert(compute_type: str) -> Engine:
+        def convert(compute_type: str) -> ScoringEngine:
             try:
                 write_ct2(model, vocabulary, scratch / compute_type, compute_type)
                 return open_ct2(scratch / compute_type, vocabulary, compute_type)
@@ -103,15 +88,13 @@ def export_ct2(
         sources = [pair.source for pair in dev[:: 1 + len(dev) // COMPARED_SENTENCES]] or SENTENCES_WITHOUT_DEV
         _require_same_output(bundle, TorchEngine(model, vocabulary.target), exact, sources)
         chosen, scores = "float32", ""
-        if bundle.config.decoding.int8 and dev and bleu:
-            before = bleu(bundle, exact, dev)[0] if dev_bleu is None else dev_bleu
-            after = bleu(bundle, convert("int8"), dev)[0]
-            chosen = "int8" if before - after <= MAX_INT8_BLEU_DROP else "float32"
-            scores = f" (dev BLEU: int8 {after:.2f}, float32 {before:.2f})"
-        elif bundle.config.decoding.int8 and model.config.width >= MIN_WIDTH_WITHOUT_DEV:
-            before, after = (_likelihood(bundle, model, engine) for engine in (exact, convert("int8")))
-            chosen = "int8" if before - after <= MAX_INT8_LOGPROB_DROP else "float32"
-            scores = f" (log-probability of sample translations: int8 {after:.3f}, float32 {before:.3f})"
+        if bundle.config.decoding.int8 and (dev or model.config.width >= MIN_WIDTH_WITHOUT_DEV):
+            before, after = (
+                _dev_loss(bundle, engine, dev) if dev else _sample_loss(bundle, model, engine)
+                for engine in (exact, convert("int8"))
+            )
+            chosen = "int8" if after - before <= MAX_INT8_LOSS_RISE else "float32"
+            scores = f" (loss on a sample: int8 {after:.3f}, float32 {before:.3f})"
 
         folder = bundle.folder / EXPORT_FOLDER
         files.remove_files(folder, EXPORT_FILES)
@@ -126,7 +109,6 @@ def export_standalone(
     bundle: Bundle,
     output: Path,
     overwrite: bool,
-    bleu: Bleu,
     scores: Scores,
     save_memory: Callable[[Path], None] | None = None,
 ) -> None:
@@ -140,7 +122,7 @@ def export_standalone(
     with files.scratch_folder(output) as scratch:
         copy = _without_paths(bundle, scratch / "export")
         copy.save(bundle.weights.read_bytes())
-        export_ct2(copy, load_model(copy), bundle.held_out("dev"), bleu)
+        export_ct2(copy, load_model(copy), bundle.held_out("dev"))
         # An export of an export has no data to score on, so it keeps the card.
         card = (_read_card(bundle.folder) or _card(bundle, copy, scores)).replace(_PAIRS, _NO_PAIRS)
         card = card if _PRIVACY.partition("\n")[0] in card else f"{card}\n{_PRIVACY}"
@@ -163,9 +145,10 @@ def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_
     encoder = specs.TransformerEncoderSpec(config.encoder_layers, **options)
     decoder = specs.TransformerDecoderSpec(config.decoder_layers, **options)
 
-    encoder.embeddings[0].weight = _array(model.source_embedding)
-    decoder.embeddings.weight = _array(model.target_embedding)
-    decoder.projection.weight = _array(model.output_weight)
+    in_int8 = compute_type == "int8"
+    _set_weight(encoder.embeddings[0], model.source_embedding, in_int8)
+    _set_weight(decoder.embeddings, model.target_embedding, in_int8)
+    _set_weight(decoder.projection, model.output_weight, in_int8)
     if model.output_bias is not None:
         decoder.projection.bias = _array(model.output_bias)
     if config.positions == "rotary":
@@ -177,7 +160,7 @@ def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_
         _set_norm(encoder.layer_norm, model.encoder_norm)
         _set_norm(decoder.layer_norm, model.decoder_norm)
     for spec, layer in zip([*encoder.layer, *decoder.layer], [*model.encoder, *model.decoder], strict=True):
-        _set_layer(spec, layer)
+        _set_layer(spec, layer, in_int8)
 
     spec = specs.TransformerSpec(encoder, decoder)
     spec.config.layer_norm_epsilon = config.norm_epsilon
@@ -185,30 +168,37 @@ def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_
     spec.register_source_vocabulary(vocabulary.source.pieces)
     spec.register_target_vocabulary(vocabulary.target.pieces)
     spec.validate()
-    spec.optimize(quantization=compute_type)
+    spec.optimize()  # stores equal tables once
     folder.mkdir(parents=True, exist_ok=True)
     spec.save(str(folder))
 
 
-def _set_layer(spec: Any, layer: Any) -> None:
+def _set_layer(spec: Any, layer: Any, in_int8: bool) -> None:
+    def set_linear(spec: Any, *fused: Linear) -> None:
+        _set_weight(spec, torch.cat([linear.weight for linear in fused]), in_int8)
+        if biases := [linear.bias for linear in fused if linear.bias is not None]:
+            spec.bias = _array(torch.cat([*biases]))
+
     attention = layer.self_attention
     _set_norm(spec.self_attention.layer_norm, layer.around_self_attention.norm)
-    _set_linear(spec.self_attention.linear[0], attention.query, attention.key, attention.value)
-    _set_linear(spec.self_attention.linear[1], attention.output)
+    set_linear(spec.self_attention.linear[0], attention.query, attention.key, attention.value)
+    set_linear(spec.self_attention.linear[1], attention.output)
     if attention := getattr(layer, "cross_attention", None):
         _set_norm(spec.attention.layer_norm, layer.around_cross_attention.norm)
-        _set_linear(spec.attention.linear[0], attention.query)
-        _set_linear(spec.attention.linear[1], attention.key, attention.value)
-        _set_linear(spec.attention.linear[2], attention.output)
+        set_linear(spec.attention.linear[0], attention.query)
+        set_linear(spec.attention.linear[1], attention.key, attention.value)
+        set_linear(spec.attention.linear[2], attention.output)
     _set_norm(spec.ffn.layer_norm, layer.around_feed_forward.norm)
-    _set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
-    _set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
+    set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
+    set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
 
 
-def _set_linear(spec: Any, *fused: Linear) -> None:
-    spec.weight = _array(torch.cat([linear.weight for linear in fused]))
-    if biases := [linear.bias for linear in fused if linear.bias is not None]:
-        spec.bias = _array(torch.cat([*biases]))
+def _set_weight(spec: Any, weight: Tensor, in_int8: bool) -> None:
+    spec.weight = array = _array(weight)
+    if in_int8:
+        largest = np.abs(array).max(axis=1)
+        spec.weight_scale = LARGEST_INT8 / np.where(largest > 1e-30, largest, 1)  # [rows]
+        spec.weight = np.rint(array * spec.weight_scale[:, None]).astype(np.int8)
 
 
 def _set_norm(spec: Any, norm: nn.Module) -> None:
@@ -218,8 +208,7 @@ def _set_norm(spec: Any, norm: nn.Module) -> None:
 
 
 def _array(tensor: Tensor) -> NDArray[np.float32]:
-    """A copy: int8 conversion scales its input in place."""
-    return tensor.detach().cpu().numpy().copy()
+    return tensor.detach().cpu().numpy()
 
 
 def _encoded(bundle: Bundle, texts: Sequence[str]) -> list[list[int]]:
@@ -227,9 +216,18 @@ def _encoded(bundle: Bundle, texts: Sequence[str]) -> list[list[int]]:
     return [[*tokenizer.encode(text)[:room], tokenizer.end] for text in texts]
 
 
+def _dev_loss(bundle: Bundle, engine: ScoringEngine, dev: Sequence[Pair]) -> float:
+    """For each token, of pairs from all through the dev set."""
+    pairs, room = dev[:: -(-len(dev) // SCORED_PAIRS)], bundle.config.model.max_length - 1
+    source, target = bundle.vocabulary.source, bundle.vocabulary.target
+    sources = [[*source.encode(pair.source)[:room], source.end] for pair in pairs]
+    targets = [target.encode(pair.target)[:room] for pair in pairs]
+    return -sum(engine.score(sources, targets)) / sum(len(ids) + 1 for ids in targets)
+
+
 @torch.inference_mode()
-def _likelihood(bundle: Bundle, model: Transformer, engine: Engine) -> float:
-    """The float32 model's mean log-probability for an engine's translations. It needs no references."""
+def _sample_loss(bundle: Bundle, model: Transformer, engine: Engine) -> float:
+    """The float32 model's loss on an engine's translations. It needs no references."""
     column, target = int(bundle.config.data.from_chinese), bundle.vocabulary.target
     texts = sorted((line.split("\t")[column] for line in SAMPLE.read_text("utf-8").splitlines()), key=len)
     sources = _encoded(bundle, texts[-SAMPLE_SENTENCES:])
@@ -239,7 +237,7 @@ def _likelihood(bundle: Bundle, model: Transformer, engine: Engine) -> float:
     for row, source, ids in zip(decoded, sources, outputs, strict=True):
         labels = torch.tensor([*ids, target.end][: output_limit(len(source))])  # one that was cut off has no end
         losses.append(torch.nn.functional.cross_entropy(model.logits(row[: len(labels)]), labels))
-    return -float(torch.stack(losses).mean())
+    return float(torch.stack(losses).mean())
 
 
 def _require_same_output(bundle: Bundle, original: Engine, exported: Engine, texts: Sequence[str]) -> None:

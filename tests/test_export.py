@@ -67,10 +67,9 @@ def test_an_export_that_differs_fails_and_says_so(mt, run):
     assert not (run / "model/ct2").exists()
 
 
-@pytest.mark.parametrize(("in_int8", "chosen"), [(29.8, "int8"), (29.6, "float32")])
-def test_int8_is_used_only_if_it_costs_little(mt, run, in_int8, chosen):
-    scores = [(value, []) for value in (30, in_int8)]
-    with mock.patch("mt_cli.evaluation.metrics.greedy_bleu", side_effect=scores):
+@pytest.mark.parametrize(("largest", "chosen"), [(export.LARGEST_INT8, "int8"), (1, "float32")])
+def test_int8_is_used_only_if_it_costs_little(mt, run, largest, chosen):
+    with mock.patch.object(export, "LARGEST_INT8", largest):
         mt("export", "--model", run)
     assert ExportRecord.current(run / "model").compute_type == chosen
 

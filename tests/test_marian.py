@@ -251,5 +251,5 @@ def test_with_no_dev_set_a_wide_model_gets_int8_unless_that_harms_it(copy, harme
         write_ct2(model, vocabulary, folder, compute_type)
 
     # Rounding alone moves a random model of width 16 by a few tenths.
-    with mock.patch.multiple("mt_cli.export", MIN_WIDTH_WITHOUT_DEV=16, MAX_INT8_LOGPROB_DROP=1, write_ct2=write):
+    with mock.patch.multiple("mt_cli.export", MIN_WIDTH_WITHOUT_DEV=16, MAX_INT8_LOSS_RISE=1, write_ct2=write):
         assert ExportRecord.current(open_model(copy).folder).compute_type == chosen

@@ -131,13 +131,13 @@ def export_command(
         raise UserError("--with-memory needs --output, and a model that was trained with --memory.")
 
     from mt_cli.bundle.weights import load_model
-    from mt_cli.evaluation.metrics import greedy_bleu, signed_scores
+    from mt_cli.evaluation.metrics import signed_scores
     from mt_cli.export import export_ct2, export_standalone
 
     if output:
-        export_standalone(bundle, output, overwrite, greedy_bleu, signed_scores, memory.save if memory else None)
+        export_standalone(bundle, output, overwrite, signed_scores, memory.save if memory else None)
         note(f"Wrote {output}, which works without the run. Its README.md describes the data, settings and scores.")
         if bundle.memory_files() and not memory:
             note("It has no translation memory. --with-memory would put the approved pairs into it.")
     else:
-        export_ct2(bundle, load_model(bundle), bundle.held_out("dev"), greedy_bleu)
+        export_ct2(bundle, load_model(bundle), bundle.held_out("dev"))

@@ -98,7 +98,7 @@ class DecodingConfig(Section, frozen=True):
     beam: Annotated[int, Meta(ge=1, le=MAX_BEAM)] = 5
     length_penalty: Annotated[float, Meta(ge=0, le=5)] = 1.0
     rerank: bool = True  # off: the likeliest hypothesis as it is, with no second attempt
-    int8: bool = True  # export in int8 if the dev set shows that it loses almost no BLEU
+    int8: bool = True  # export in int8 if the dev set shows that it loses almost nothing
 
 
 class Config(Section, frozen=True):

@@ -64,7 +64,7 @@ MEANINGS = {
     "decoding.beam": "How many translations the search keeps as it goes. 1 is greedy (--beam).",
     "decoding.length_penalty": "A score is the log-probability divided by the length to this power.",
     "decoding.rerank": "Check the search's translations and choose the best. If false, take the likeliest.",
-    "decoding.int8": "Export with 8-bit weights, which are faster, if dev BLEU hardly falls.",
+    "decoding.int8": "Export with 8-bit weights, which are faster, if the dev loss hardly rises.",
 }
 
 # Chosen by `training.sizing` unless the user sets them.
