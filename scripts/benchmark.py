@@ -8,6 +8,7 @@ from benchmarks import (
     corpus,
     documents,
     faithfulness,
+    interfaces,
     little_data,
     marian,
     memory,
@@ -34,6 +35,7 @@ app.command()(little_data.fine_tuning)
 app.command()(little_data.mono)
 app.command()(little_data.pooling)
 app.command("serving")(serving.command)
+app.command("interfaces")(interfaces.command)
 app.command("marian")(marian.command)
 
 if __name__ == "__main__":

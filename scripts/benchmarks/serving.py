@@ -46,7 +46,7 @@ def command(
     sentences = list(short)[:: max(1, len(short) // SENTENCES)][:SENTENCES]
     if len(sentences) < 2 * clients:  # the server translates a repeat within a batch only once
         raise typer.BadParameter(f"{path} needs {2 * clients} distinct sentences of up to {SHORT_WORDS} words")
-    with _server(model) as (process, port):
+    with running_server(model) as (process, port):
         requests = [_request(sentence, target) for sentence in sentences]
         lone, many = asyncio.run(_measure(process, port, requests, seconds, clients))
 
@@ -92,8 +92,8 @@ class Client:
 
 
 @contextmanager
-def _server(model: Path) -> Iterator[tuple[psutil.Process, int]]:
-    serve = [*MT, "serve", "--model", str(model), "--host", HOST, "--port", "0"]
+def running_server(model: Path, *options: str) -> Iterator[tuple[psutil.Process, int]]:
+    serve = [*MT, "serve", "--model", str(model), "--host", HOST, "--port", "0", *options]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True, env=os.environ | {"MT_API_KEY": ""}) as server:
         assert server.stderr
         try:
