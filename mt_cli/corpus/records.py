@@ -1,5 +1,6 @@
 """What a run keeps of its corpus: the counts, the dropped pairs, the held-out sets and the training keys."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,6 +79,12 @@ def dropped_examples(folder: Path, count: int) -> dict[str, list[Pair]]:
 def write_held_out(path: Path, pairs: Sequence[Pair]) -> None:
     records = [{"source": pair.source, "target": pair.target, "file": pair.file, "line": pair.line} for pair in pairs]
     write_bytes(path, msgspec.json.Encoder().encode_lines(records))
+
+
+def write_as_corpus(path: Path, pairs: Sequence[Pair], encoding: str | None) -> None:
+    """Held-out pairs as a file to give as `--dev` or `--test`, which is read in the `encoding` of the user's files."""
+    rows = "".join(json.dumps({"source": pair.source, "target": pair.target}) + "\n" for pair in pairs)
+    write_bytes(path, rows.encode(encoding or "ascii"))
 
 
 def read_held_out(path: Path) -> list[Pair]:

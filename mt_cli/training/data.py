@@ -19,7 +19,15 @@ from mt_cli.config import Config, DataConfig, TokenizerConfig
 from mt_cli.corpus.cleaning import normalise
 from mt_cli.corpus.pair import Pair, key_hash, overlap_key, overlap_keys
 from mt_cli.corpus.reading import local_files, users_files
-from mt_cli.corpus.records import DROPPED_FILE, TRAINING_KEYS_FILE, dropped_row, load_audit, read_held_out, save_audit
+from mt_cli.corpus.records import (
+    DROPPED_FILE,
+    TRAINING_KEYS_FILE,
+    dropped_row,
+    load_audit,
+    read_held_out,
+    save_audit,
+    write_as_corpus,
+)
 from mt_cli.corpus.split import ORIGINS_FILE, TOO_FEW_TO_HOLD_OUT, parse_row, prepare_corpus
 from mt_cli.errors import UserError
 from mt_cli.evaluation.analysis import read_training_keys
@@ -295,8 +303,11 @@ def prepared_corpus(
 
     if all(not path.exists() or texts(path) == texts(corpus.folder / path.name) for path in paths.values()):
         return corpus
-    own = {split: getattr(data, split) or (str(path),) for split, path in paths.items() if texts(path)}
-    data = msgspec.structs.replace(data, **own)
+    for split, path in paths.items():
+        if texts(path) and not getattr(data, split):
+            copy = corpus.folder / f"{split}-{digest(texts(path))}.jsonl"
+            write_as_corpus(copy, read_held_out(path), data.encoding)
+            data = msgspec.structs.replace(data, **{split: (str(copy),)})
     return CachedCorpus(data, fingerprint(data), max_length)
 
 

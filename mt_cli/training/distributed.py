@@ -69,7 +69,7 @@ def init_distributed(device: str) -> Iterator[DistContext]:
             raise UserError(f"Each process needs a GPU of its own. Start at most {gpus} on this machine.")
         torch.cuda.set_device(rank)
         backend = "cpu:gloo,cuda:nccl"
-    distributed.init_process_group(backend, timeout=timedelta(hours=2))  # rank 0 may be reading a huge corpus
+    distributed.init_process_group(backend, timeout=timedelta(days=1))  # rank 0 may be back-translating for hours
     try:
         yield DistContext(distributed.get_rank(), world_size)
     finally:

@@ -27,9 +27,9 @@ from mt_cli.training.step import TrainStep, Validator
 LOG_EVERY = 10  # steps
 SAVES, SECONDS_BETWEEN_SAVES = 10, 240  # at least each tenth of the budget, and at least this often
 EXIT_SECONDS, EXPORT_SECONDS_PER_WEIGHT = 0.5, 1e-7
-CLOSING_VALIDATIONS = 2.2  # the last one; then the export's score in int8 and the calibration, which are quicker
+CLOSING_VALIDATIONS = 2  # the last one; then the export's checks and the calibration, which are quicker
 VALIDATION_COST = 2  # until one has been timed: that of a dev token, in training tokens
-MAX_WARMUP_SHARE = 0.5  # of the budget
+MAX_WARMUP_SHARE, MAX_PREPARING_SHARE = 0.5, 0.5  # of the budget
 FEWEST_FOR_BLEU = 30  # dev pairs. On fewer, BLEU is noise, so a fine-tune is chosen by its loss
 MAX_SKIPPED = 5
 MAX_MICRO_BATCHES = 256
@@ -95,6 +95,8 @@ class Loop:
 
     def run(self) -> int:
         """Returns the signal that interrupted it, or 0."""
+        if self._config.time and not self.progress.step:
+            self._leave_time_to_train(self._config.time)
         with self._bar, self._catching_signals():
             while not self.has_ended:
                 before, began = self.progress.fraction, self.seconds
@@ -116,6 +118,18 @@ class Loop:
                 if signal_number:
                     return int(signal_number)
         return 0
+
+    def _leave_time_to_train(self, budget: float) -> None:
+        """A download or a large corpus must not leave the model untrained."""
+        [spent] = self._dist.all_reduce_max(self.seconds)
+        if (excess := spent - MAX_PREPARING_SHARE * budget) > 0:
+            self._clock_zero += excess
+            self._saved_at = self._logged_at = self.seconds
+            if self._dist.is_main and excess >= 1:
+                note(
+                    f"Getting ready took {spent:.0f} s of the {budget:g} s in --time. "
+                    f"Training still gets half of the budget, so this command will end {excess:.0f} s late."
+                )
 
     def _step(self) -> None:
         """One update: batches, forward and backward, then the optimiser."""

@@ -1,6 +1,6 @@
 """`--mono`: a reverse model translates target-language text back, and the run trains on those pairs too."""
 
-import json
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
@@ -11,11 +11,11 @@ from mt_cli.config import DataConfig, TrainConfig
 from mt_cli.config.loading import Settings
 from mt_cli.corpus.cleaning import normalise_chinese, on_one_line
 from mt_cli.corpus.pair import overlap_key
-from mt_cli.corpus.records import read_held_out
+from mt_cli.corpus.records import read_held_out, write_as_corpus
 from mt_cli.errors import UserError
 from mt_cli.io.console import note, progress_bar
 from mt_cli.io.encoding import text_lines
-from mt_cli.io.files import atomic_write, write_bytes
+from mt_cli.io.files import atomic_write
 from mt_cli.io.input_file import InputFile
 from mt_cli.text.chinese import HANZI, LATIN
 from mt_cli.text.sentences import split_sentences
@@ -47,10 +47,6 @@ def back_translate(
 
     `train` makes a run. Returns its exit status, and the seconds that both stages have taken over all commands.
     """
-    if dist.world_size > 1:
-        raise UserError(
-            "--mono back-translates in one process. Run it without --processes until stage 3, and resume with them."
-        )
     data, reverse, seconds, steps = corpus.config, Run(work / "reverse"), budget.time, budget.steps
     pairs = sum(len(targets) for _, targets in read_blocks(corpus.train_file))
     if not (sentences := list(islice(_sentences(data, corpus.held_out_keys()), MAX_PER_PAIR * pairs))):
@@ -69,36 +65,40 @@ def back_translate(
         "train.time": seconds and seconds * REVERSE_SHARE,
         "train.steps": steps and max(1, round(steps * REVERSE_SHARE)),
     }
-    work.mkdir(parents=True, exist_ok=True)
     for split in ("dev", "test"):  # the same held-out pairs, so that no synthetic pair has learned from them
         if held_out := read_held_out(corpus.folder / f"{split}.jsonl"):
-            rows = "".join(json.dumps({"source": pair.source, "target": pair.target}) + "\n" for pair in held_out)
-            write_bytes(path := work / f"{split}.jsonl", rows.encode(data.encoding or "ascii"))  # as it will be read
+            write_as_corpus(path := work / f"{split}.jsonl", held_out, data.encoding)
             own[f"data.{split}"] = [str(path)]
-    note("Stage 1 of 3: training the reverse model.")
+    say = note if dist.is_main else lambda _: None
+    say("Stage 1 of 3: training the reverse model.")
     if status := train({key: value for key, value in own.items() if value is not None}, reverse.home):
         return status, 0.0
 
-    began = time.perf_counter()
-    if not (work / BACK_TRANSLATED).exists():
-        note(f"Stage 2 of 3: translating {len(sentences):,} sentences back.")
-        translator = Translator.load(reverse.home)
-        with atomic_write(work / BACK_TRANSLATED) as file, progress_bar(total=len(sentences), unit=" sentences") as bar:
-            for start in range(0, len(sentences), SENTENCES_AT_ONCE):
-                results = translator.translate(sentences[start : start + SENTENCES_AT_ONCE], beam=1)
-                sound = (
-                    one
-                    for one in results
-                    if one.text != one.source and not {"loop", "too_short"} & {check.code for check in one.checks}
-                )
-                file.writelines(f"{on_one_line(one.text)}\t{one.source}\n".encode() for one in sound)
-                bar.update(len(results))
-                if seconds and time.perf_counter() - began > seconds * TRANSLATING_SHARE and bar.n < len(sentences):
-                    note(f"There was time for {start + len(results):,} of them.")
-                    break
-    note("Stage 3 of 3: training on both kinds of pairs.")
+    began, limit = time.perf_counter(), seconds * TRANSLATING_SHARE if seconds else math.inf
+    dist.run_on_main(lambda: _translate(sentences, reverse, work / BACK_TRANSLATED, limit))
+    say("Stage 3 of 3: training on both kinds of pairs.")
     record = reverse.read_record()
     return 0, (record.finished.seconds if record and record.finished else 0.0) + time.perf_counter() - began
+
+
+def _translate(sentences: list[str], reverse: Run, output: Path, seconds: float) -> None:
+    if output.exists():
+        return
+    note(f"Stage 2 of 3: translating {len(sentences):,} sentences back.")
+    deadline, translator = time.perf_counter() + seconds, Translator.load(reverse.home)
+    with atomic_write(output) as file, progress_bar(total=len(sentences), unit=" sentences") as bar:
+        for start in range(0, len(sentences), SENTENCES_AT_ONCE):
+            results = translator.translate(sentences[start : start + SENTENCES_AT_ONCE], beam=1)
+            sound = (
+                one
+                for one in results
+                if one.text != one.source and not {"loop", "too_short"} & {check.code for check in one.checks}
+            )
+            file.writelines(f"{on_one_line(one.text)}\t{one.source}\n".encode() for one in sound)
+            bar.update(len(results))
+            if time.perf_counter() > deadline and start + len(results) < len(sentences):
+                note(f"There was time for {start + len(results):,} of them.")
+                break
 
 
 def _sentences(data: DataConfig, held_out: set[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import io
 import os
 import pickle
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -95,6 +95,7 @@ class RunRecord(msgspec.Struct):
     version: int = RUN_VERSION
     start_checksum: int | None = None  # of the weights that a fine-tuned run starts from
     provenance: Provenance | None = None  # formats 1 and 2 have none
+    overwrite_id: str | None = None  # if --overwrite began the run: a hash of that command's settings
 
     @classmethod
     def new(
@@ -104,13 +105,19 @@ class RunRecord(msgspec.Struct):
         data_fingerprint: str,
         start_checksum: int | None,
         provenance: Provenance,
+        overwrite: bool,
     ) -> RunRecord:
         stored = settings | {key: list(map(files.printable, settings[key])) for key in PATH_KEYS if key in settings}
         if start := settings.get("train.start_from"):
             stored["train.start_from"] = files.printable(start)
         config = build_config(sized | stored)
         return cls(
-            config, flatten(Config()) | sized, data_fingerprint, start_checksum=start_checksum, provenance=provenance
+            config,
+            flatten(Config()) | sized,
+            data_fingerprint,
+            start_checksum=start_checksum,
+            provenance=provenance,
+            overwrite_id=command_id(settings, data_fingerprint) if overwrite else None,
         )
 
     def differences(self, settings: Settings, data_fingerprint: str, start_checksum: int | None) -> dict[str, str]:
@@ -138,7 +145,8 @@ class RunRecord(msgspec.Struct):
         changes = {key: value for key, value in sized.items() if key not in settings}
         budget = {key: self._asked(settings)[key] for key in BUDGET_KEYS}
         config = build_config(flatten(self.config) | changes | budget)
-        return msgspec.structs.replace(self, config=config, defaults=self.defaults | changes, finished=None)
+        defaults = self.defaults | changes
+        return msgspec.structs.replace(self, config=config, defaults=defaults, finished=None, overwrite_id=None)
 
     def with_smaller_batches(self, settings: Settings) -> RunRecord:
         """A run that ran out of memory may go on with smaller batches and more of them in a step."""
@@ -276,11 +284,23 @@ class Run:
         return progress, tensors
 
 
+def command_id(settings: Settings, data_fingerprint: str) -> str:
+    return files.digest(data_fingerprint, ascii(sorted(settings.items())))
+
+
 def find_run(
     home: Path, overwrite: bool, settings: Settings, data_fingerprint: str, start_checksum: int | None
 ) -> tuple[Run, RunRecord | None]:
     """The run to write, and its record if it has begun already."""
     if overwrite:
+        for run in (Run(home, is_replacement=True), Run(home)):
+            with suppress(UserError):  # --overwrite is also the way out of a damaged run
+                record = run.read_record()
+                is_own = record and record.overwrite_id == command_id(settings, data_fingerprint)
+                if record and is_own and not record.finished and record.start_checksum == start_checksum:
+                    Bundle.load(run.folder)
+                    if run.load_checkpoint()[1]:
+                        return run, record
         return Run(home, is_replacement=Run(home).has_model), None
     refusals, has_new_data = [], False
     for run in (Run(home, is_replacement=True), Run(home)):

@@ -23,11 +23,10 @@ from mt_cli.bundle.weights import load_model
 from mt_cli.config import Config
 from mt_cli.config.loading import Settings, run_name
 from mt_cli.errors import UserError
-from mt_cli.evaluation.metrics import greedy_bleu
 from mt_cli.export import export_or_warn
 from mt_cli.hardware import choose_device, choose_precision, release_freed_memory
-from mt_cli.io.console import note, warn
-from mt_cli.io.files import bare_name, digest, printable, write_bytes
+from mt_cli.io.console import note
+from mt_cli.io.files import bare_name, printable, write_bytes
 from mt_cli.text.vocabulary import Vocabulary
 from mt_cli.training import few_pairs, mono, report, sizing
 from mt_cli.training.batches import BatchLoader
@@ -36,7 +35,7 @@ from mt_cli.training.distributed import DistContext, init_distributed
 from mt_cli.training.finetune import FromScratch, Initializer, Pretrained
 from mt_cli.training.loop import DivergedError, Loop
 from mt_cli.training.memory import calibrate
-from mt_cli.training.run import BACK_TRANSLATED, Progress, Run, RunRecord, find_run, require_tensorboard
+from mt_cli.training.run import BACK_TRANSLATED, Progress, Run, RunRecord, command_id, find_run, require_tensorboard
 from mt_cli.training.step import TrainStep, Validator
 from mt_cli.training.tying import LexiconTying
 from mt_cli.training.workers import Workers, start_workers
@@ -96,7 +95,7 @@ def _train(
     corpus = prepared_corpus(draft.data, data_id, draft.model.max_length, run.data_folder if record else None)
     work, synthetic = run_dir / mono.WORK_FOLDER, run.data_folder / BACK_TRANSLATED
     if draft.data.mono and not (record and synthetic.exists()):
-        stage, began = work / digest(data_id, ascii(sorted(chosen.items()))), time.perf_counter()
+        stage, began = work / command_id(chosen, data_id), time.perf_counter()
 
         def train_reverse(own: Settings, folder: Path) -> int:
             folder.mkdir(exist_ok=True)
@@ -127,12 +126,14 @@ def _train(
         sized = initializer.defaults(sizing.size_run(config, settings, data, speed, start_time), config)
         if few_pairs.are_few(config, data):
             sized |= few_pairs.defaults(config, data)
-        new = RunRecord.new(settings, sized, data_id, initializer.checksum, _provenance(command, config, hashes))
+        provenance = _provenance(command, config, hashes)
+        new = RunRecord.new(settings, sized, data_id, initializer.checksum, provenance, overwrite)
         record = dist.run_on_main(lambda: run.begin(new))
         asked, size = config.tokenizer.vocabulary_size, len(vocabulary.source)
         if dist.is_main and "tokenizer.vocabulary_size" in chosen and size != asked and not config.train.start_from:
             reason = "is too small for" if size < asked else "has too many different characters for"
             note(f"The corpus {reason} tokenizer.vocabulary_size={asked}, so the vocabulary has {size:,} tokens.")
+    dist.all_reduce_max(0)  # waits for every process to have read the back-translated pairs
     if dist.is_main and synthetic.is_relative_to(work):
         write_bytes(run.data_folder / BACK_TRANSLATED, synthetic.read_bytes())
         shutil.rmtree(work)
@@ -221,8 +222,6 @@ def _fit(
     loop.has_dev_set, progress.keeps_last = bool(data.dev), few_pairs.keeps_last(config, data)
     if checkpoint_tensors and not loop.has_ended:  # an ended fine-tune may have gone back to its old vocabulary
         train_step.restore(checkpoint_tensors)
-    if config.train.time and loop.seconds > config.train.time and not progress.step:
-        warn("preparing the data took all of --time. That work is saved, so run the command again with --overwrite.")
     initializer.before_training(loop, bundle, data, dist, device)
     try:
         signal_number = loop.run()
@@ -236,7 +235,7 @@ def _fit(
         return Outcome(128 + signal_number if signal_number else 0, run.home, None if signal_number else loop.progress)
     if signal_number:
         report.write_report(run, config, loop.progress, "interrupted")
-        note(f"Stopped and saved at step {loop.progress.step}. The same command, with no --overwrite, resumes.")
+        note(f"Stopped and saved at step {loop.progress.step}. The same command resumes.")
         return Outcome(128 + signal_number, run.home, None)
     if loop.stopped_early:
         note(f"Stopped early: the dev scores did not improve in {config.train.patience} validations in a row.")
@@ -244,7 +243,7 @@ def _fit(
 
     # 5. Export the best model for fast translation, calibrate its confidence, and mark the run as finished.
     release_freed_memory()
-    export_or_warn(bundle, load_model(bundle), data.dev, greedy_bleu, loop.progress.best_bleu)
+    export_or_warn(bundle, load_model(bundle), data.dev)
     calibrate(bundle, data.dev)
     few_pairs.warn_if_few(bundle, data)
     loop.progress.seconds = loop.seconds

@@ -38,16 +38,36 @@ def good_run(toy_run, tmp_path):
     return shutil.copytree(toy_run, tmp_path / "run")
 
 
-def test_the_old_model_stays_until_an_interrupted_overwrite_is_resumed_and_finishes(mt, train, good_run):
+@pytest.mark.parametrize("again", [(), ("--overwrite",)])
+def test_the_old_model_stays_until_an_interrupted_overwrite_is_resumed_and_finishes(mt, train, good_run, again):
     before = contents(good_run)
     with before_step(2, interrupt):
         assert train("--steps=6", "--overwrite").status == 130
     assert contents(good_run).items() >= before.items()
     assert mt("translate", "--model", good_run, "The dog runs fast") == (0, "狗跑得快\n", "")
 
-    assert "Resuming at step 2" in train("--steps=6").err
+    assert "Resuming at step 2" in train("--steps=6", *again).err
     assert Bundle.load(good_run).config.model.width == 16
     assert contents(good_run).keys() == before.keys() - {"model/mt-confidence.json"}  # too few dev pairs to fit one
+
+
+@pytest.mark.parametrize(
+    ("first", "damaged", "resumes"),
+    [
+        (["--overwrite"], None, True),
+        ([], None, False),
+        (["--overwrite", "--set=model.dropout=0.25"], None, False),
+        (["--overwrite"], "checkpoint.pt", False),
+        (["--overwrite"], "model/pieces.json", False),
+    ],
+)
+def test_overwrite_resumes_only_a_sound_run_that_the_same_command_began(train, tmp_path, first, damaged, resumes):
+    with before_step(2, interrupt):
+        train("--steps=6", *first)
+    if damaged:
+        (tmp_path / "run" / damaged).write_text("?")
+    again = train("--steps=6", "--overwrite")
+    assert again.status == 0 and ("Resuming" in again.err) == resumes
 
 
 def test_a_full_disk_in_an_overwrite_leaves_the_old_model(mt, train, good_run):
@@ -185,26 +205,43 @@ def test_a_run_whose_export_fails_finishes_on_torch(train, tmp_path, fault):
     assert Translator.load(tmp_path / "run").engine.name == "torch"
 
 
-def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, monkeypatch, clock):
-    def taking(seconds, action):
+@pytest.fixture
+def slow_down_preparing(tmp_path, monkeypatch, clock):
+    def slowed(action):
         def slow(*arguments):
-            clock[0] += seconds
+            clock[0] += 100
             return action(*arguments)
 
         return slow
 
+    def slow_down():
+        monkeypatch.setenv("MT_CACHE", str(tmp_path / "empty"))
+        for owner, name in ((data, "prepare_corpus"), (data.CachedCorpus, "_write_tokens")):
+            monkeypatch.setattr(owner, name, slowed(getattr(owner, name)))
+
+    return slow_down
+
+
+def test_training_gets_half_of_the_budget_however_long_preparing_takes(train, tmp_path, slow_down_preparing):
+    slow_down_preparing()
+    assert "will end 180 s late" in train("--time=40s").err
+    assert 17 <= records(tmp_path / "run")[-1]["step"] < 20  # a step takes a second
+
+
+def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, slow_down_preparing):
     with before_step(5, interrupt):
         train("--time=20s")
-    monkeypatch.setenv("MT_CACHE", str(tmp_path / "empty"))
-    for owner, name in ((data, "prepare_corpus"), (data.CachedCorpus, "_write_tokens")):
-        monkeypatch.setattr(owner, name, taking(100, getattr(owner, name)))
+    slow_down_preparing()
     assert train("--time=20s").status == 0
     assert 17 <= records(tmp_path / "run")[-1]["step"] < 20
 
 
-def test_a_resumed_run_keeps_its_test_set_whatever_the_corpus_would_now_give(train, small_corpus, tmp_path):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_resumed_run_keeps_its_test_set_whatever_the_corpus_would_now_give(mt, small_corpus, tmp_path, encoding):
+    (corpus := tmp_path / "small.tsv").write_text(small_corpus.read_text("utf-8"), encoding)
+    command = "train", "--data", corpus, "--out", tmp_path / "run", "--steps=4", "--encoding", encoding, *TINY_RUN
     with before_step(2, interrupt):
-        train("--steps=4")
+        mt(*command)
     test = tmp_path / "run/data/test.jsonl"
     held_out = {
         json.loads(line)["source"] for line in (test.read_text() + test.with_stem("dev").read_text()).splitlines()
@@ -212,7 +249,7 @@ def test_a_resumed_run_keeps_its_test_set_whatever_the_corpus_would_now_give(tra
     pairs = (line.split("\t") for line in small_corpus.read_text("utf-8").splitlines())
     source, target = next(pair for pair in pairs if pair[0] not in held_out)
     test.write_text(json.dumps({"source": source, "target": target, "file": "small.tsv", "line": 1}) + "\n")
-    assert train("--steps=4").status == 0
+    assert mt(*command).status == 0
     assert json.loads(test.read_bytes())["source"] == source
     assert source in (tmp_path / "run/data/dropped.tsv").read_text("utf-8")
 

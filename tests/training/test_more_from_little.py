@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import signal
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -99,6 +101,16 @@ def test_mono_resumes_at_each_stage_and_never_sees_held_out_sentences(train, mon
     held_out = {pair.target for split in ("dev", "test") for pair in Bundle.load(run).held_out(split)}
     assert len(targets) > 20 and targets.isdisjoint({*held_out, "English only.", "代码里的话"})
     assert targets & {line.split("\t")[1] for line in LINES[200:300]} and not (run / ".mono").exists()
+
+
+def test_mono_runs_all_its_stages_in_two_processes(small_corpus, mono, tmp_path):
+    (more := tmp_path / "more.tsv").write_text("\n".join(LINES[1000:1500]), "utf-8")
+    options = "--data", small_corpus, "--data", more, "--mono", mono, "--out", tmp_path / "run", *TINY_RUN
+    command = [sys.executable, "-m", "mt_cli", "train", *options, "--steps=100", "--processes=2"]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
+    assert [result.stderr.count(said) for said in ("Stage 1", "Stage 2", "Stage 3", "2 x cpu")] == [1, 1, 1, 2]
+    assert (tmp_path / "run/data/back-translated.tsv").exists() and not (tmp_path / "run/.mono").exists()
 
 
 def test_mono_in_the_wrong_language_is_refused(train, tmp_path):
