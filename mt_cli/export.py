@@ -1,43 +1,33 @@
-"""Exporting a model: convert it to CTranslate2, check it, choose int8 or float32, and write its model card."""
+"""Exporting a model: check its CTranslate2 form, choose int8 or float32, and write its model card."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 import torch
-from ctranslate2 import specs
-from numpy.typing import NDArray
-from torch import Tensor, nn
 
 from mt_cli.bundle import CALIBRATION, EXPORT_FILES, EXPORT_FOLDER, MODEL_FILES, Bundle, ExportRecord, has_manifest
-from mt_cli.bundle.weights import load_model
+from mt_cli.bundle.weights import as_arrays, load_model
 from mt_cli.config import DecodingConfig
 from mt_cli.config.loading import SHIPPED_CONFIGS, as_yaml
 from mt_cli.corpus.pair import Pair
 from mt_cli.corpus.records import AUDIT_FILE, load_audit
 from mt_cli.engines import Engine, ScoringEngine, output_limit
 from mt_cli.engines.ct2 import open_ct2
+from mt_cli.engines.ct2_model import write_ct2
 from mt_cli.engines.torch import TorchEngine
 from mt_cli.errors import UserError
 from mt_cli.io import files
 from mt_cli.io.console import note, warn
-from mt_cli.model.fast.kernels import Linear
 from mt_cli.model.masks import pad_batch
-from mt_cli.model.positions import sinusoid
 from mt_cli.model.transformer import Transformer
-from mt_cli.text.vocabulary import Vocabulary
 
 # Scoring needs the text pipeline, which opens models through this module, so callers pass it in.
 Scores = Callable[[Bundle, Engine, Sequence[Pair]], Mapping[str, tuple[float, str]]]
 
-ACTIVATIONS = {"relu": specs.Activation.RELU, "gelu": specs.Activation.GELU, "swish": specs.Activation.SWISH}
-
 # For each token. int8 changes the dev BLEU at random by more than it costs, so BLEU cannot judge it.
 MAX_INT8_LOSS_RISE = 0.015
-LARGEST_INT8 = 64  # CPUs without VNNI add two products in 16 bits, which larger weights would overflow
 MIN_WIDTH_WITHOUT_DEV = 256  # a narrower model is fast enough as it is
 COMPARED_SENTENCES, SAMPLE_SENTENCES, SCORED_PAIRS = 32, 16, 250
 SAMPLE = SHIPPED_CONFIGS.parent / "data/toy/dev.tsv"
@@ -74,12 +64,12 @@ def export_or_warn(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = ())
 
 def export_ct2(bundle: Bundle, model: Transformer, dev: Sequence[Pair] = ()) -> None:
     """Put an export into the bundle's folder, once it is known to match torch. It is int8 if that costs little."""
-    vocabulary = bundle.vocabulary
+    vocabulary, weights = bundle.vocabulary, as_arrays(model)
     with files.scratch_folder(bundle.folder) as scratch:
 
         def convert(compute_type: str) -> ScoringEngine:
             try:
-                write_ct2(model, vocabulary, scratch / compute_type, compute_type)
+                write_ct2(weights, model.config, vocabulary, scratch / compute_type, compute_type)
                 return open_ct2(scratch / compute_type, vocabulary, compute_type)
             except (RuntimeError, ValueError) as error:
                 raise ExportError(f"CTranslate2 refused it: {error}") from error
@@ -132,83 +122,6 @@ def export_standalone(
         if (bundle.folder / CALIBRATION).is_file():
             files.write_bytes(copy.folder / CALIBRATION, (bundle.folder / CALIBRATION).read_bytes())
         files.replace_files(output, (*MODEL_FILES, CARD), copy.folder)
-
-
-def write_ct2(model: Transformer, vocabulary: Vocabulary, folder: Path, compute_type: str) -> None:
-    config = model.config
-    options = {
-        "num_heads": config.heads,
-        "pre_norm": config.norm_first,
-        "activation": ACTIVATIONS[config.activation],
-        "rotary_dim": 0 if config.positions == "rotary" else None,  # 0: all of a head's columns
-    }
-    encoder = specs.TransformerEncoderSpec(config.encoder_layers, **options)
-    decoder = specs.TransformerDecoderSpec(config.decoder_layers, **options)
-
-    in_int8 = compute_type == "int8"
-    _set_weight(encoder.embeddings[0], model.source_embedding, in_int8)
-    _set_weight(decoder.embeddings, model.target_embedding, in_int8)
-    _set_weight(decoder.projection, model.output_weight, in_int8)
-    if model.output_bias is not None:
-        decoder.projection.bias = _array(model.output_bias)
-    if config.positions == "rotary":
-        del encoder.position_encodings  # or it would add its own sinusoid
-    else:  # our table: its built-in one is not the paper's
-        table = sinusoid(torch.arange(output_limit(config.max_length)), config.width)
-        encoder.position_encodings.encodings = decoder.position_encodings.encodings = _array(table)
-    if config.norm_first:
-        _set_norm(encoder.layer_norm, model.encoder_norm)
-        _set_norm(decoder.layer_norm, model.decoder_norm)
-    for spec, layer in zip([*encoder.layer, *decoder.layer], [*model.encoder, *model.decoder], strict=True):
-        _set_layer(spec, layer, in_int8)
-
-    spec = specs.TransformerSpec(encoder, decoder)
-    spec.config.layer_norm_epsilon = config.norm_epsilon
-    spec.config.decoder_start_token = vocabulary.target.pieces[vocabulary.target.start]
-    spec.register_source_vocabulary(vocabulary.source.pieces)
-    spec.register_target_vocabulary(vocabulary.target.pieces)
-    spec.validate()
-    spec.optimize()  # stores equal tables once
-    folder.mkdir(parents=True, exist_ok=True)
-    spec.save(str(folder))
-
-
-def _set_layer(spec: Any, layer: Any, in_int8: bool) -> None:
-    def set_linear(spec: Any, *fused: Linear) -> None:
-        _set_weight(spec, torch.cat([linear.weight for linear in fused]), in_int8)
-        if biases := [linear.bias for linear in fused if linear.bias is not None]:
-            spec.bias = _array(torch.cat([*biases]))
-
-    attention = layer.self_attention
-    _set_norm(spec.self_attention.layer_norm, layer.around_self_attention.norm)
-    set_linear(spec.self_attention.linear[0], attention.query, attention.key, attention.value)
-    set_linear(spec.self_attention.linear[1], attention.output)
-    if attention := getattr(layer, "cross_attention", None):
-        _set_norm(spec.attention.layer_norm, layer.around_cross_attention.norm)
-        set_linear(spec.attention.linear[0], attention.query)
-        set_linear(spec.attention.linear[1], attention.key, attention.value)
-        set_linear(spec.attention.linear[2], attention.output)
-    _set_norm(spec.ffn.layer_norm, layer.around_feed_forward.norm)
-    set_linear(spec.ffn.linear_0, layer.feed_forward.expand)
-    set_linear(spec.ffn.linear_1, layer.feed_forward.contract)
-
-
-def _set_weight(spec: Any, weight: Tensor, in_int8: bool) -> None:
-    spec.weight = array = _array(weight)
-    if in_int8:
-        largest = np.abs(array).max(axis=1)
-        spec.weight_scale = LARGEST_INT8 / np.where(largest > 1e-30, largest, 1)  # [rows]
-        spec.weight = np.rint(array * spec.weight_scale[:, None]).astype(np.int8)
-
-
-def _set_norm(spec: Any, norm: nn.Module) -> None:
-    assert isinstance(norm, nn.LayerNorm)
-    spec.gamma = _array(norm.weight)
-    spec.beta = np.zeros_like(spec.gamma) if norm.bias is None else _array(norm.bias)
-
-
-def _array(tensor: Tensor) -> NDArray[np.float32]:
-    return tensor.detach().cpu().numpy()
 
 
 def _encoded(bundle: Bundle, texts: Sequence[str]) -> list[list[int]]:

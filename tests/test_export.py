@@ -11,9 +11,11 @@ from safetensors.torch import load_file, save_file
 from tiny import FORMS, ROOT, config_of, tiny_model
 from torch.testing import assert_close
 
-from mt_cli import Translator, export
+from mt_cli import Translator
 from mt_cli.bundle import Bundle, ExportRecord
+from mt_cli.bundle.weights import as_arrays
 from mt_cli.config import DecodingConfig
+from mt_cli.engines import ct2_model
 from mt_cli.engines.ct2 import Ct2Engine
 from mt_cli.engines.torch import TorchEngine
 
@@ -33,7 +35,7 @@ def run(toy_run, tmp_path):
 def test_both_engines_agree_on_random_models(toy_run, tmp_path, form, changes, beam):
     vocabulary = Bundle.load(toy_run).vocabulary
     model = tiny_model(form, len(vocabulary.source), len(vocabulary.target), **changes)
-    export.write_ct2(model, vocabulary, tmp_path, "float32")
+    ct2_model.write_ct2(as_arrays(model), model.config, vocabulary, tmp_path, "float32")
     sources = [[*vocabulary.source.encode(text), vocabulary.source.end] for text in TEXTS]
     engines = TorchEngine(model, vocabulary.target), Ct2Engine(tmp_path, vocabulary, "float32")
     expected, found = (engine.search(sources, DecodingConfig(beam, 0.8), beam) for engine in engines)
@@ -55,21 +57,21 @@ def test_exporting_leaves_the_torch_model_unchanged(toy_run, tmp_path):
     vocabulary = Bundle.load(toy_run).vocabulary
     model = tiny_model("paper", len(vocabulary.source), len(vocabulary.target))
     before = copy.deepcopy(model.state_dict())
-    export.write_ct2(model, vocabulary, tmp_path, "int8")
+    ct2_model.write_ct2(as_arrays(model), model.config, vocabulary, tmp_path, "int8")
     assert_close(model.state_dict(), before, atol=0, rtol=0)
 
 
 def test_an_export_that_differs_fails_and_says_so(mt, run):
     shutil.rmtree(run / "model/ct2")
-    with mock.patch.dict(export.ACTIVATIONS, dict.fromkeys(export.ACTIVATIONS, export.specs.Activation.Tanh)):
+    with mock.patch.dict(ct2_model.ACTIVATIONS, dict.fromkeys(ct2_model.ACTIVATIONS, ct2_model.specs.Activation.Tanh)):
         outcome = mt("export", "--model", run)
     assert outcome.status == 1 and "differs from the model" in outcome.err
     assert not (run / "model/ct2").exists()
 
 
-@pytest.mark.parametrize(("largest", "chosen"), [(export.LARGEST_INT8, "int8"), (1, "float32")])
+@pytest.mark.parametrize(("largest", "chosen"), [(ct2_model.LARGEST_INT8, "int8"), (1, "float32")])
 def test_int8_is_used_only_if_it_costs_little(mt, run, largest, chosen):
-    with mock.patch.object(export, "LARGEST_INT8", largest):
+    with mock.patch.object(ct2_model, "LARGEST_INT8", largest):
         mt("export", "--model", run)
     assert ExportRecord.current(run / "model").compute_type == chosen
 

@@ -20,7 +20,7 @@ from mt_cli.bundle import ExportRecord
 from mt_cli.bundle.weights import load_model
 from mt_cli.config import DecodingConfig
 from mt_cli.engines import output_limit
-from mt_cli.export import write_ct2
+from mt_cli.engines.ct2_model import write_ct2
 from mt_cli.model.masks import pad_batch
 from mt_cli.translate.loading import open_engine, open_model
 
@@ -244,11 +244,11 @@ def test_every_part_of_a_long_text_leads_with_the_language_token(marian):
 
 @pytest.mark.parametrize(("harmed", "chosen"), [(False, "int8"), (True, "float32")])
 def test_with_no_dev_set_a_wide_model_gets_int8_unless_that_harms_it(copy, harmed, chosen):
-    def write(model, vocabulary, folder, compute_type):
-        model = deepcopy(model)
+    def write(weights, config, vocabulary, folder, compute_type):
+        weights = deepcopy(weights)
         if harmed and compute_type == "int8":
-            model.output_bias.data[5] = 100
-        write_ct2(model, vocabulary, folder, compute_type)
+            weights["output_bias"][5] = 100
+        write_ct2(weights, config, vocabulary, folder, compute_type)
 
     # Rounding alone moves a random model of width 16 by a few tenths.
     with mock.patch.multiple("mt_cli.export", MIN_WIDTH_WITHOUT_DEV=16, MAX_INT8_LOSS_RISE=1, write_ct2=write):

@@ -1,6 +1,9 @@
 """A Transformer to and from a bundle's safetensors file."""
 
+import numpy as np
+import safetensors.numpy
 import safetensors.torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 
 from mt_cli.bundle import Bundle, damaged
@@ -26,6 +29,8 @@ def load_model(bundle: Bundle) -> Transformer:
 
 
 def save_model(model: Transformer, bundle: Bundle) -> None:
-    # Copies, because in training all weights are views of one buffer.
-    weights = {name: weight.to("cpu", copy=True) for name, weight in model.state_dict().items()}
-    bundle.save(safetensors.torch.save(weights))
+    bundle.save(safetensors.numpy.save(as_arrays(model)))
+
+
+def as_arrays(model: Transformer) -> dict[str, NDArray[np.float32]]:
+    return {name: weight.cpu().numpy() for name, weight in model.state_dict().items()}

@@ -90,27 +90,18 @@ def score_command(
     """Print the model's log-probability for each pair."""
     import msgspec
 
-    from mt_cli.bundle import ExportRecord
     from mt_cli.corpus.reading import read_pairs
     from mt_cli.evaluation.likelihood import score_pairs
-    from mt_cli.translate.loading import open_engine, open_model
+    from mt_cli.translate.loading import open_engine, open_exact_engine, open_model
 
     bundle = open_model(model)
     pairs = read_pairs(files, msgspec.structs.replace(bundle.config.data, encoding=encoding))
-    if engine == "auto" and (export := ExportRecord.current(bundle.folder)) and export.compute_type != "float32":
-        engine = "torch"  # int8 is close enough to choose words, but not to give their probabilities
+    scorer = open_exact_engine(bundle) if engine == "auto" else open_engine(bundle, engine)
     count = too_long = 0
-    for one in score_pairs(
-        bundle, open_engine(bundle, engine), (pair for pair in pairs if pair.rejected != "other_script")
-    ):
+    for one in score_pairs(bundle, scorer, (pair for pair in pairs if pair.rejected != "other_script")):
         count, too_long = count + 1, too_long + (one.score is None)
-        print(
-            json.dumps(one._asdict(), ensure_ascii=False)
-            if as_json
-            else "nan"
-            if one.score is None
-            else f"{one.score:.4f}"
-        )
+        plain = "nan" if one.score is None else f"{one.score:.4f}"
+        print(json.dumps(one._asdict(), ensure_ascii=False) if as_json else plain)
     if not count:
         raise UserError(f"No pairs in {', '.join(files)}. Each needs English and Chinese text.")
     if too_long:

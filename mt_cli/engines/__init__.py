@@ -1,7 +1,7 @@
 """Engines take token ids and give hypotheses. No tensor leaves this package, and no text enters it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
@@ -39,6 +39,11 @@ def search_in_batches(
         yield from engine.batches(sources, decoding, nbest)
     else:
         yield dict(enumerate(engine.search(sources, decoding, nbest)))
+
+
+def in_order(batches: Iterable[dict[int, list[Hypothesis]]]) -> list[list[Hypothesis]]:
+    results = {index: one for batch in batches for index, one in batch.items()}
+    return [results[index] for index in range(len(results))]
 
 
 def output_limit(source_length: int) -> int:

@@ -16,7 +16,7 @@ from typing import Any
 import ctranslate2
 
 from mt_cli.config import DecodingConfig
-from mt_cli.engines import Hypothesis, ScoringEngine, batches_by_length, usable_cores
+from mt_cli.engines import Hypothesis, ScoringEngine, batches_by_length, in_order, usable_cores
 from mt_cli.io.console import note
 from mt_cli.text.vocabulary import Vocabulary
 
@@ -59,8 +59,7 @@ class Ct2Engine:
             ).result()
 
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
-        results = {index: one for batch in self.batches(sources, decoding, nbest) for index, one in batch.items()}
-        return [results[index] for index in range(len(sources))]
+        return in_order(self.batches(sources, decoding, nbest))
 
     def score(self, sources: Sequence[list[int]], targets: Sequence[list[int]]) -> list[float]:
         tokenizers = self._vocabulary.source, self._vocabulary.target

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +11,7 @@ from itertools import islice
 from fastapi import HTTPException
 
 from mt_cli.config import DecodingConfig
-from mt_cli.engines import Engine, Hypothesis, batches_by_length
+from mt_cli.engines import Engine, Hypothesis, batches_by_length, in_order
 from mt_cli.server import limits
 from mt_cli.translate.translator import Translation, Translator
 
@@ -123,13 +123,20 @@ class _SlicedEngine:
         self._engine, self._turns = engine, turns
 
     def search(self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int) -> list[list[Hypothesis]]:
-        results: dict[int, list[Hypothesis]] = {}
+        return in_order(self.batches(sources, decoding, nbest))
+
+    def batches(
+        self, sources: Sequence[list[int]], decoding: DecodingConfig, nbest: int
+    ) -> Iterator[dict[int, list[Hypothesis]]]:
+        """A slice is handed over once the next has been started, so that reranking overlaps searching."""
+        finished: dict[int, list[Hypothesis]] = {}
         for indices, _ in batches_by_length(sources, SLICE_TOKENS):
             if self.cancelled.is_set():
                 raise CancelledError
             turn = self._turns.submit(self._engine.search, [sources[index] for index in indices], decoding, nbest)
-            results.update(zip(indices, turn.result(), strict=True))
-        return [results[index] for index in range(len(sources))]
+            yield finished
+            finished = dict(zip(indices, turn.result(), strict=True))
+        yield finished
 
 
 def size_of(texts: list[str]) -> int:

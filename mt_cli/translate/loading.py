@@ -7,6 +7,7 @@ torch nor the network.
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -85,6 +86,22 @@ def open_engine(bundle: Bundle, name: EngineName, sampling: Sampling | None = No
     if name == "auto":
         note(f"{problem}, so torch is used, which is slower. {advice}.")
     return engine
+
+
+def open_exact_engine(bundle: Bundle) -> ScoringEngine:
+    """In float32, for probabilities. If the export is int8, converting the weights again is quicker than torch."""
+    export = ExportRecord.current(bundle.folder)
+    if not export or export.compute_type == "float32":
+        return open_engine(bundle, "auto")
+    import safetensors.numpy
+
+    from mt_cli.engines.ct2 import open_ct2
+    from mt_cli.engines.ct2_model import write_ct2
+
+    weights = safetensors.numpy.load(bundle.weights.read_bytes())
+    with tempfile.TemporaryDirectory() as folder:
+        write_ct2(weights, bundle.config.model, bundle.vocabulary, Path(folder), "float32")
+        return open_ct2(Path(folder), bundle.vocabulary, "float32", gpu=True)
 
 
 def open_memory(bundle: Bundle, memory: MemorySource, encoding: str | None = None) -> Memory | None:

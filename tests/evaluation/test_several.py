@@ -16,7 +16,7 @@ from stand_ins import saying
 from tiny import TINY_RUN
 
 from mt_cli import Sampling, Translator
-from mt_cli.bundle import Bundle
+from mt_cli.bundle import Bundle, ExportRecord
 from mt_cli.bundle.weights import load_model
 from mt_cli.engines.torch import SamplingStepper
 from mt_cli.model.masks import pad_batch
@@ -134,9 +134,13 @@ def test_a_seed_repeats_a_sample_whatever_its_neighbours(mt, weak):
     assert mt("translate", "--model", weak, "--seed=1", "Go.").status == 1 and not sampled("--temperature=0", "Go.")
 
 
-def test_scores_are_exact_by_default_though_the_export_is_int8(mt, toy_run, tmp_path):
+def test_scores_are_exact_and_need_no_torch_though_the_export_is_int8(mt, toy_run, tmp_path):
+    assert ExportRecord.current(toy_run / "model").compute_type == "int8"
     command = "score", written(tmp_path / "pairs.tsv", map("\t".join, ROWS)), "--model", toy_run
-    assert mt(*command).out == mt(*command, "--engine=torch").out
+    own = subprocess.run([sys.executable, "-X", "importtime", "-m", "mt_cli", *command], capture_output=True, text=True)
+    exact = list(map(float, mt(*command, "--engine=torch").out.split()))
+    assert list(map(float, own.stdout.split())) == pytest.approx(exact, abs=2e-4)
+    assert "ctranslate2" in own.stderr and "torch._C" not in own.stderr
 
 
 def test_a_pool_is_warned_of_test_pairs_that_any_of_its_models_was_trained_on(mt, toy_run, weak, tmp_path):

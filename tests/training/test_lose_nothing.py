@@ -17,8 +17,9 @@ import torch
 from conftest import TOY
 from tiny import TINY_RUN, before_step, records
 
-from mt_cli import Translator, export
+from mt_cli import Translator
 from mt_cli.bundle import Bundle
+from mt_cli.engines import ct2_model
 from mt_cli.training import data
 from mt_cli.training.step import TrainStep
 
@@ -192,7 +193,7 @@ def test_the_advice_on_running_out_of_memory_works(train):
 @pytest.mark.parametrize(
     "fault",
     [
-        mock.patch.dict(export.ACTIVATIONS, dict.fromkeys(export.ACTIVATIONS, export.specs.Activation.Tanh)),
+        mock.patch.dict(ct2_model.ACTIVATIONS, dict.fromkeys(ct2_model.ACTIVATIONS, ct2_model.specs.Activation.Tanh)),
         mock.patch("ctranslate2.Translator", side_effect=RuntimeError("unsupported CPU")),
     ],
     ids=["differs", "refused"],
