@@ -93,10 +93,20 @@ class Loop:
         self.progress.validation_seconds = 0.0  # on new text it may loop, and so take far longer than later ones
         self._logged_at = self.seconds
 
+    def leave_time_to_train(self, is_users_budget: bool) -> None:
+        """A download or a large corpus must not leave the model untrained. A default budget starts only now."""
+        if not (budget := self._config.time) or self.progress.step:
+            return
+        [lost] = self._dist.all_reduce_max(self.seconds + self.reserved_seconds)
+        self.progress.overtime = late = max(0.0, lost - is_users_budget * MAX_PREPARING_SHARE * budget)
+        if is_users_budget and late >= 1 and self._dist.is_main:
+            note(
+                f"Work other than training takes {lost:.0f} s of the {budget:g} s in --time. "
+                f"Training still gets half of the budget, so this command will end {late:.0f} s late."
+            )
+
     def run(self) -> int:
         """Returns the signal that interrupted it, or 0."""
-        if self._config.time and not self.progress.step:
-            self._leave_time_to_train(self._config.time)
         with self._bar, self._catching_signals():
             while not self.has_ended:
                 before, began = self.progress.fraction, self.seconds
@@ -118,18 +128,6 @@ class Loop:
                 if signal_number:
                     return int(signal_number)
         return 0
-
-    def _leave_time_to_train(self, budget: float) -> None:
-        """A download or a large corpus must not leave the model untrained."""
-        [spent] = self._dist.all_reduce_max(self.seconds)
-        if (excess := spent - MAX_PREPARING_SHARE * budget) > 0:
-            self._clock_zero += excess
-            self._saved_at = self._logged_at = self.seconds
-            if self._dist.is_main and excess >= 1:
-                note(
-                    f"Getting ready took {spent:.0f} s of the {budget:g} s in --time. "
-                    f"Training still gets half of the budget, so this command will end {excess:.0f} s late."
-                )
 
     def _step(self) -> None:
         """One update: batches, forward and backward, then the optimiser."""
@@ -183,7 +181,7 @@ class Loop:
         fraction = self.progress.step / self._last_step
         if self._config.time:
             now = self.seconds
-            left = self._config.time - now - self._closing_seconds()
+            left = self._config.time + self.progress.overtime - now - self._closing_seconds()
             fraction = max(fraction, advance(self.progress.fraction, now - step_began, left))
         return min(fraction, 1.0)
 

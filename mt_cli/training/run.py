@@ -26,9 +26,10 @@ from mt_cli.bundle import (
     Provenance,
     damaged,
 )
+from mt_cli.bundle.weights import load_model
 from mt_cli.config import Config
 from mt_cli.config.loading import BUDGET_KEYS, PATH_KEYS, Settings, as_yaml, build_config, flatten, spelled
-from mt_cli.corpus.records import AUDIT_FILE, DROPPED_FILE, TRAINING_KEYS_FILE
+from mt_cli.corpus.records import AUDIT_FILE, DROPPED_FILE, TRAINING_KEYS_FILE, read_held_out
 from mt_cli.errors import UserError
 from mt_cli.io import files
 from mt_cli.io.console import shell_quoted
@@ -73,6 +74,7 @@ class Progress(msgspec.Struct):
     target_tokens: int = 0
     seconds: float = 0.0
     fraction: float = 0.0  # of the budget
+    overtime: float = 0.0  # seconds added to the budget, to make up for getting ready
     validations: int = 0
     validation_seconds: float = 0.0
     best_step: int = 0
@@ -294,13 +296,8 @@ def find_run(
     """The run to write, and its record if it has begun already."""
     if overwrite:
         for run in (Run(home, is_replacement=True), Run(home)):
-            with suppress(UserError):  # --overwrite is also the way out of a damaged run
-                record = run.read_record()
-                is_own = record and record.overwrite_id == command_id(settings, data_fingerprint)
-                if record and is_own and not record.finished and record.start_checksum == start_checksum:
-                    Bundle.load(run.folder)
-                    if run.load_checkpoint()[1]:
-                        return run, record
+            if record := _begun_by(run, command_id(settings, data_fingerprint), start_checksum):
+                return run, record
         return Run(home, is_replacement=Run(home).has_model), None
     refusals, has_new_data = [], False
     for run in (Run(home, is_replacement=True), Run(home)):
@@ -332,6 +329,25 @@ def find_run(
             * has_new_data
         )
     return Run(home), None
+
+
+def _begun_by(run: Run, overwrite_id: str, start_checksum: int | None) -> RunRecord | None:
+    """The record of an unfinished run that this very --overwrite command began, unless the run is damaged."""
+    with suppress(UserError, msgspec.DecodeError, UnicodeDecodeError):
+        record = run.read_record()
+        if (
+            not record
+            or record.finished
+            or (record.overwrite_id, record.start_checksum) != (overwrite_id, start_checksum)
+        ):
+            return None
+        if run.load_checkpoint()[1]:
+            load_model(Bundle.load(run.folder))
+        for path in map(run.data_folder.joinpath, ("dev.jsonl", "test.jsonl")):
+            if path.exists():
+                read_held_out(path)
+        return record
+    return None
 
 
 def _as_typed(key: str, settings: Settings) -> str:

@@ -111,8 +111,6 @@ def size_run(config: Config, settings: Settings, data: TrainingData, speed: Spee
     """A value for each setting that is chosen by rule. `config` is the draft of `settings`."""
     spent, dev_share = time.perf_counter() - started, len(data.validation_pairs()) / len(data.pairs)
     sized = size_model(config, settings, data.pairs.target_tokens, dev_share, speed, spent if config.train.time else 0)
-    if not config.train.time and not config.train.steps:  # a download must not eat a budget that nobody asked for
-        sized["train.time"] += round(spent)
     return sized | {"tokenizer.vocabulary_size": vocabulary_size(data.corpus.size)}
 
 

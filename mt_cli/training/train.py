@@ -98,7 +98,7 @@ def _train(
         stage, began = work / command_id(chosen, data_id), time.perf_counter()
 
         def train_reverse(own: Settings, folder: Path) -> int:
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
             own_hashes = file_hashes(sizing.draft_config(own).data)
             return _train(own, own_hashes, folder, False, time.perf_counter(), command, dist, FromScratch()).status
 
@@ -139,7 +139,7 @@ def _train(
         shutil.rmtree(work)
     run.use_tensorboard = draft.train.tensorboard
     with start_workers(record.config.train, device, dist.world_size) as workers:
-        return _fit(run, record, data, initializer, dist, workers, device, dtype, start_time)
+        return _fit(run, record, data, initializer, dist, workers, device, dtype, start_time, bool(draft.train.time))
 
 
 def _train_longer(
@@ -156,9 +156,8 @@ def _train_longer(
     is_chosen = data.dev and not few_pairs.keeps_last(record.config, data)
     choice = f", from its dev BLEU of {done.best_bleu:.2f}. The better model is kept" if is_chosen else ""
     note(f"Training {run.home} longer{choice}.")
-    spent = (
-        done.step / steps if (steps := record.config.train.steps) else done.seconds / (record.config.train.time or 1)
-    )
+    steps, seconds = record.config.train.steps, record.config.train.time
+    spent = done.step / steps if steps else (done.seconds - done.overtime) / (seconds or 1)
     progress = msgspec.structs.replace(done, fraction=min(spent, 0.99), validations_without_gain=0)
     return run.go_on(record, progress), record
 
@@ -193,6 +192,7 @@ def _fit(
     device: torch.device,
     dtype: torch.dtype,
     start_time: float,
+    is_users_budget: bool,
 ) -> Outcome:
     # 3. Build the model, its optimiser and its batches, and restore them from the checkpoint if there is one.
     config = record.config
@@ -223,6 +223,7 @@ def _fit(
     if checkpoint_tensors and not loop.has_ended:  # an ended fine-tune may have gone back to its old vocabulary
         train_step.restore(checkpoint_tensors)
     initializer.before_training(loop, bundle, data, dist, device)
+    loop.leave_time_to_train(is_users_budget)
     try:
         signal_number = loop.run()
     except UserError as error:

@@ -26,7 +26,7 @@ EngineName = Literal["auto", "torch", "ct2"]
 ModelName = str | os.PathLike[str] | None
 MemorySource = bool | str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
-CONVERSION_VERSION = 1  # raise it when a Marian model would be converted differently
+CONVERSION_VERSION = 2  # raise it when a Marian model would be converted differently
 
 
 def named_model(model: ModelName) -> str:

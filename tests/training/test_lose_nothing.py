@@ -60,6 +60,8 @@ def test_the_old_model_stays_until_an_interrupted_overwrite_is_resumed_and_finis
         (["--overwrite", "--set=model.dropout=0.25"], None, False),
         (["--overwrite"], "checkpoint.pt", False),
         (["--overwrite"], "model/pieces.json", False),
+        (["--overwrite"], "model/model.safetensors", False),
+        (["--overwrite"], "data/dev.jsonl", False),
     ],
 )
 def test_overwrite_resumes_only_a_sound_run_that_the_same_command_began(train, tmp_path, first, damaged, resumes):
@@ -227,6 +229,14 @@ def test_training_gets_half_of_the_budget_however_long_preparing_takes(train, tm
     slow_down_preparing()
     assert "will end 180 s late" in train("--time=40s").err
     assert 17 <= records(tmp_path / "run")[-1]["step"] < 20  # a step takes a second
+
+
+def test_a_default_budget_starts_when_the_data_are_ready(train, tmp_path, slow_down_preparing):
+    slow_down_preparing()
+    (more := tmp_path / "more.tsv").write_bytes((TOY / "train.tsv").read_bytes())
+    with mock.patch.multiple("mt_cli.training.sizing", SHORTEST_DEFAULT=30, LONGEST_DEFAULT=30):
+        assert " late" not in train("--data", more).err
+    assert 27 <= records(tmp_path / "run")[-1]["step"] < 30
 
 
 def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, slow_down_preparing):

@@ -107,6 +107,7 @@ def test_mono_runs_all_its_stages_in_two_processes(small_corpus, mono, tmp_path)
     (more := tmp_path / "more.tsv").write_text("\n".join(LINES[1000:1500]), "utf-8")
     options = "--data", small_corpus, "--data", more, "--mono", mono, "--out", tmp_path / "run", *TINY_RUN
     command = [sys.executable, "-m", "mt_cli", "train", *options, "--steps=100", "--processes=2"]
+    command.append("--set=data.held_out=0")  # then nothing else makes the reverse run's folder
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 0, result.stderr
     assert [result.stderr.count(said) for said in ("Stage 1", "Stage 2", "Stage 3", "2 x cpu")] == [1, 1, 1, 2]
