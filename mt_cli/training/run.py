@@ -335,11 +335,8 @@ def _begun_by(run: Run, overwrite_id: str, start_checksum: int | None) -> RunRec
     """The record of an unfinished run that this very --overwrite command began, unless the run is damaged."""
     with suppress(UserError, msgspec.DecodeError, UnicodeDecodeError):
         record = run.read_record()
-        if (
-            not record
-            or record.finished
-            or (record.overwrite_id, record.start_checksum) != (overwrite_id, start_checksum)
-        ):
+        is_own = record and (record.overwrite_id, record.start_checksum) == (overwrite_id, start_checksum)
+        if not record or not is_own or record.finished:
             return None
         if run.load_checkpoint()[1]:
             load_model(Bundle.load(run.folder))

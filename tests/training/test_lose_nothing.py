@@ -233,10 +233,9 @@ def test_training_gets_half_of_the_budget_however_long_preparing_takes(train, tm
 
 def test_a_default_budget_starts_when_the_data_are_ready(train, tmp_path, slow_down_preparing):
     slow_down_preparing()
-    (more := tmp_path / "more.tsv").write_bytes((TOY / "train.tsv").read_bytes())
-    with mock.patch.multiple("mt_cli.training.sizing", SHORTEST_DEFAULT=30, LONGEST_DEFAULT=30):
-        assert " late" not in train("--data", more).err
-    assert 27 <= records(tmp_path / "run")[-1]["step"] < 30
+    with mock.patch("mt_cli.training.few_pairs.FEW", 0):  # few pairs would get a budget in steps
+        assert " late" not in train("--set=train.patience=100", "--set=train.batch_tokens=64").err
+    assert 27 <= records(tmp_path / "run")[-1]["step"] < 30  # the shortest default budget is 30 s
 
 
 def test_preparing_the_data_again_does_not_eat_a_resumed_runs_time(train, tmp_path, slow_down_preparing):

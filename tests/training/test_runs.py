@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from unittest import mock
 
 import pytest
@@ -293,12 +292,3 @@ def test_a_run_inside_its_corpus_folder_is_no_part_of_the_corpus(mt, small_corpu
 def test_a_pipe_is_refused_as_a_corpus(mt, tmp_path):
     os.mkfifo(tmp_path / "pairs.tsv")
     assert "is a pipe" in mt("train", "--data", tmp_path / "pairs.tsv", "--out", tmp_path / "run").err
-
-
-def test_slow_preparing_does_not_eat_a_budget_that_nobody_gave(small_corpus, tmp_path, monkeypatch):
-    from mt_cli.training.train import train
-
-    monkeypatch.setattr("mt_cli.training.few_pairs.FEW", 0)  # few pairs would get a budget in steps
-    with before_step(3, lambda _: os.kill(os.getpid(), signal.SIGINT)):
-        train({"data.train": [str(small_corpus)]}, tmp_path / "run", False, start_time=time.perf_counter() - 500)
-    assert json.loads((tmp_path / "run/run.json").read_bytes())["config"]["train"]["time"] >= 530
