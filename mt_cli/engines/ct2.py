@@ -67,9 +67,8 @@ class Ct2Engine:
             [[one.pieces[token] for token in ids] for ids in side]
             for one, side in zip(tokenizers, (sources, targets), strict=True)
         )
-        found = self._translator.score_batch(
-            *sides, max_batch_size=self._batch_tokens, batch_type="tokens", max_input_length=0
-        )
+        tokens = self._batch_tokens // 8  # the logits of all positions exist at once, where a search has those of one
+        found = self._translator.score_batch(*sides, max_batch_size=tokens, batch_type="tokens", max_input_length=0)
         return [sum(result.log_probs) for result in found]
 
     def batches(
