@@ -33,7 +33,7 @@ type Seconds = tuple[float | None, float | None, float | None]  # the command, P
 def command(model: Model, file: Path, small: int = 10, large: int = 5000, work: Work = DEFAULT_WORK) -> None:
     """Seconds for whole commands, for Python with the model's loading, and for requests to a running server.
 
-    FILE is a corpus that the model never saw. The pairs after those that are translated are the memory.
+    FILE is a corpus. Half of its pairs are the memory, and those to translate come from the other half.
     """
     pairs = list({pair.source: pair.target for pair in read_pairs([str(file)], DataConfig())}.items())
     shutil.rmtree(folder := work / "interfaces", ignore_errors=True)
