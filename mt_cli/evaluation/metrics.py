@@ -53,7 +53,7 @@ def score(name: str, hypotheses: Sequence[str], references: Sequence[str], *, fr
 
 
 def greedy_bleu(bundle: Bundle, engine: Engine, pairs: Sequence[Pair]) -> tuple[float, list[str]]:
-    """Return the BLEU that training and export select models by, and the translations, from the full pipeline."""
+    """Return the BLEU that training selects models by, and the translations, from the full pipeline."""
     texts = [result.text for result in Translator(bundle, engine).translate([pair.source for pair in pairs], beam=1)]
     references = [pair.target for pair in pairs]
     return score("bleu", texts, references, from_chinese=bundle.config.data.from_chinese).value, texts
